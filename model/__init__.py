@@ -1,0 +1,1 @@
+"""Everything that computes. Start reading at transformer.py."""

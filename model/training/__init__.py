@@ -1,0 +1,1 @@
+"""Learning a tokenizer and a Transformer from sentence pairs."""
