@@ -5,7 +5,10 @@ from collections.abc import Iterable, Sequence
 
 import sentencepiece
 
+from model.tokens import Piece, sentencepiece_bytes
+
 PAD, UNKNOWN, START, END = 0, 1, 2, 3
+_SPECIAL_LABELS = {PAD: b"<pad>", UNKNOWN: b"<unk>", START: b"<start>", END: b"<end>"}
 
 
 class Tokenizer:
@@ -45,3 +48,13 @@ class Tokenizer:
 
     def decode(self, ids: Sequence[int]) -> str:
         return str(self.pieces.decode(list(ids)))
+
+    def piece(self, token: int) -> Piece:
+        if token in _SPECIAL_LABELS:
+            return Piece(token, _SPECIAL_LABELS[token], special=True)
+        return Piece(token, sentencepiece_bytes(self.pieces.id_to_piece(token)))
+
+    def unseen_characters(self, text: str) -> list[str]:
+        """Characters that split into several bytes, being too rare to have earned a token."""
+        wide = (c for c in dict.fromkeys(text) if not c.isascii())
+        return [c for c in wide if self.pieces.piece_to_id(c) == UNKNOWN]

@@ -1,8 +1,8 @@
 """The encoder-decoder of "Attention Is All You Need" (Vaswani et al., 2017).
 
 Read it from top to bottom: positions, the two kinds of sublayer, the layers built from them,
-and the whole model. Section numbers are the paper's. The `probe.record` lines only hand
-tensors to whoever is watching; they change nothing.
+and the whole model. Section numbers are the paper's. The `probe` lines hand tensors to
+whoever is watching, and change nothing unless an experiment asks them to.
 """
 
 import math
@@ -173,6 +173,8 @@ class Transformer(nn.Module):
         """Token ids [batch, token], the first at position `start` -> [batch, token, d_model]."""
         embeddings = nn.functional.embedding(ids, self.embedding) * math.sqrt(self.size.d_model)
         positions = sinusoids(start, ids.shape[1], self.size.d_model).to(embeddings)[None]
+        if not (self.size.positions and probe.positions):
+            positions = torch.zeros_like(positions)
         x = embeddings + positions
         probe.record(site, embeddings=embeddings, positions=positions, input=x)
         return x

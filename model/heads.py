@@ -1,0 +1,140 @@
+"""Scores that say what a head does. Each runs from 0 to 1 and is computed from a Trace."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from model.errors import HeedmapError
+from model.request import Kind
+from model.tokens import Token
+from model.trace import Array, Attention, Trace
+
+
+@dataclass(frozen=True)
+class HeadScore:
+    kind: Kind
+    layer: int
+    head: int
+    score: float
+
+
+def _mean_weight(attention: Attention, targets: Array) -> Array | None:
+    """The weight on `targets` [query, key], averaged over the queries that have any."""
+    rows, columns = np.nonzero(targets & attention.mask)
+    if attention.kind == "cross" or not len(rows):
+        return None
+    total: Array = attention.weights[:, rows, columns].sum(axis=1) / len(set(rows.tolist()))
+    return total
+
+
+def _offset(by: int) -> Callable[[Attention], Array | None]:
+    return lambda attention: _mean_weight(attention, np.eye(*attention.mask.shape, by, dtype=bool))
+
+
+def _earlier_copies(attention: Attention) -> Array:
+    """[query, key]: the key is an earlier occurrence of the token that the query reads."""
+    ids = np.array([token.id for token in attention.keys])
+    return np.tril((ids[:, None] == ids) & _ordinary(attention.keys), -1)
+
+
+def _duplicate(attention: Attention) -> Array | None:
+    if attention.kind == "cross":
+        return None
+    return _mean_weight(attention, _earlier_copies(attention))
+
+
+def _induction(attention: Attention) -> Array | None:
+    if attention.kind == "cross":
+        return None
+    return _mean_weight(attention, np.tril(np.roll(_earlier_copies(attention), 1, axis=1), -1))
+
+
+def _ordinary(tokens: Sequence[Token]) -> Array:
+    return np.array([not token.special for token in tokens])
+
+
+def _sink(attention: Attention) -> Array | None:
+    sinks = ~_ordinary(attention.keys)
+    sinks[0] |= attention.kind == "decoder" or not sinks.any()
+    rows = attention.mask.sum(axis=1) > 1  # a query with one key has no choice
+    if not rows.any():
+        return None
+    share: Array = attention.weights[:, :, sinks].sum(axis=2)[:, rows].mean(axis=1)
+    return share
+
+
+def _broad(attention: Attention) -> Array | None:
+    choices = attention.mask.sum(axis=1)
+    rows = choices > 1
+    if not rows.any():
+        return None
+    entropy = np.stack([-(w * np.log(w + 1e-30)).sum(axis=1) for w in attention.weights])
+    relative: Array = (entropy[:, rows] / np.log(choices[rows])).mean(axis=1)
+    return relative.clip(0, 1)
+
+
+def _focused(attention: Attention) -> Array | None:
+    broad = _broad(attention)
+    return None if broad is None else 1 - broad
+
+
+def _alignment(attention: Attention) -> Array | None:
+    if attention.kind != "cross":
+        return None
+    words = attention.weights[:, _ordinary(attention.queries)][:, :, _ordinary(attention.keys)]
+    if not words.size:
+        return None
+    # Sharp rows alone would reward a head that always stares at the same word.
+    score: Array = np.sqrt(words.max(axis=2).mean(axis=1) * words.max(axis=1).mean(axis=1))
+    return score
+
+
+@dataclass(frozen=True)
+class Pattern:
+    badge: str
+    definition: str
+    score: Callable[[Attention], Array | None]  # [head]; None where it does not apply
+
+
+PATTERNS = {
+    "previous-token": Pattern("prev", "Mean weight on the token just before.", _offset(-1)),
+    "next-token": Pattern("next", "Mean weight on the token just after.", _offset(1)),
+    "self": Pattern("self", "Mean weight of a token on itself.", _offset(0)),
+    "duplicate-token": Pattern("dup", "Mean weight on earlier copies of a token.", _duplicate),
+    "induction": Pattern(
+        "ind", "Mean weight on what followed an earlier copy of a token.", _induction
+    ),
+    "sink": Pattern("sink", "Mean weight parked on special tokens, or on the first.", _sink),
+    "broad": Pattern("broad", "Entropy of the weights, as a share of the most possible.", _broad),
+    "focused": Pattern("focus", "One minus the broad score: weight on few tokens.", _focused),
+    "alignment": Pattern(
+        "align", "Each output token picks one source token, and each gets picked.", _alignment
+    ),
+}
+
+
+def find_pattern(name: str) -> Pattern:
+    spelled = str(name).lower().replace("_", "-").replace(" ", "-").removeprefix("word-")
+    if spelled not in PATTERNS:
+        raise HeedmapError(f"There is no pattern {name!r}. Choose from {', '.join(PATTERNS)}.")
+    return PATTERNS[spelled]
+
+
+def rank_heads(traces: Sequence[Trace], pattern: Pattern) -> list[HeadScore]:
+    """Heads by their mean score over the traces, best first."""
+    ranked = []
+    for layers in zip(*(trace.attentions for trace in traces), strict=True):
+        scores = [score for score in map(pattern.score, layers) if score is not None]
+        if scores:
+            means = np.mean(scores, axis=0).tolist()
+            ranked += [HeadScore(layers[0].kind, layers[0].layer, *each) for each in enumerate(means)]
+    return sorted(ranked, key=lambda head: -head.score)
+
+
+def opening_head(trace: Trace) -> HeadScore:
+    """The head to show first: the best aligner, or else one that looks at a neighbour."""
+    for name in ("alignment", "previous-token", "self"):
+        if ranked := rank_heads([trace], PATTERNS[name]):
+            return ranked[0]
+    return HeadScore(trace.kinds[0], 0, 0, 0.0)

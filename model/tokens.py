@@ -1,0 +1,102 @@
+"""Readable labels and word boundaries for the tokens of any tokenizer."""
+
+import unicodedata
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+_VISIBLE_SPACE = str.maketrans({" ": "␣", "\n": "↵", "\r": "↵", "\t": "⇥"})
+_JOINERS = "'-"  # inside a word, as in "didn't" and "après-midi"
+
+
+@dataclass(frozen=True)
+class Piece:
+    """A vocabulary entry as the UTF-8 bytes it stands for, with its leading space if any."""
+
+    id: int
+    data: bytes
+    special: bool = False
+    remark: str = ""  # shown after the label, as in "熊 [UNK]"
+
+
+@dataclass(frozen=True)
+class Token:
+    id: int
+    label: str
+    text: str  # its share of the running text; a character belongs to its first byte's token
+    continues: bool  # it belongs to the same word as the token before it
+    special: bool
+
+    @property
+    def marked(self) -> str:
+        """The label, with a dot in front when it continues a word."""
+        return f"·{self.label}" if self.continues else self.label
+
+
+def _characters(data: bytes) -> Iterator[tuple[str, int, int]]:
+    """Yield (character, first byte, byte count). A stray byte is spelled in hexadecimal."""
+    start = 0
+    for character in data.decode("utf-8", "surrogateescape"):
+        stray = "\udc80" <= character <= "\udcff"
+        size = 1 if stray else len(character.encode())
+        yield (f"<0x{data[start]:02X}>" if stray else character), start, size
+        start += size
+
+
+def _in_word(character: str) -> bool:
+    """True for letters and digits of scripts that put spaces between their words."""
+    if character < "\u0080":
+        return character.isalnum()
+    unspaced = unicodedata.name(character, "").startswith(("CJK", "HIRAGANA", "KATAKANA"))
+    return unicodedata.category(character)[0] in "LNM" and not unspaced
+
+
+def _same_word(text: str, at: int) -> bool:
+    """Whether a word runs across the boundary before text[at]."""
+    before, after = text[max(0, at - 2) : at].rjust(2), text[at : at + 2].ljust(2)
+    left = _in_word(before[1]) or (before[1] in _JOINERS and _in_word(before[0]))
+    if after[0] in _JOINERS:
+        return _in_word(before[1]) and _in_word(after[1])
+    return left and _in_word(after[0])
+
+
+def _printable(label: str) -> str:
+    label = (label.lstrip(" ") or label).translate(_VISIBLE_SPACE)
+    return "".join(c if c.isprintable() else f"<U+{ord(c):04X}>" for c in label) or "∅"
+
+
+def label_tokens(pieces: Sequence[Piece]) -> tuple[Token, ...]:
+    """Label a sequence. Context matters: a byte is named after the character it is part of."""
+    owners = [index for index, piece in enumerate(pieces) for _ in piece.data]
+    labels, texts = [""] * len(pieces), [""] * len(pieces)
+    inside_character = [False] * len(pieces)
+    for character, start, size in _characters(b"".join(piece.data for piece in pieces)):
+        sharers = sorted(set(owners[start : start + size]))
+        texts[sharers[0]] += character
+        for part, index in enumerate(sharers):
+            labels[index] += character + (f"({part + 1}/{len(sharers)})" if sharers[1:] else "")
+            inside_character[index] |= part > 0
+
+    text, at, tokens = "".join(texts), 0, []
+    for index, piece in enumerate(pieces):
+        continues = False
+        if index and not (piece.special or pieces[index - 1].special):
+            after_lone_space = texts[index - 1] == " " and not texts[index].startswith(" ")
+            continues = inside_character[index] or after_lone_space or _same_word(text, at)
+        label = f"{_printable(labels[index])} {piece.remark}".rstrip()
+        tokens.append(Token(piece.id, label, texts[index], continues, piece.special))
+        at += len(texts[index])
+    return tuple(tokens)
+
+
+def label_alone(piece: Piece) -> str:
+    """Label a vocabulary entry that stands in no sentence, such as a rejected candidate."""
+    text = "".join(character for character, _, _ in _characters(piece.data))
+    continues = not piece.special and bool(text) and _in_word(text[0])
+    return ("·" if continues else "") + _printable(text)
+
+
+def sentencepiece_bytes(piece: str) -> bytes:
+    """The bytes behind a SentencePiece spelling such as "▁chat" or "<0xE7>"."""
+    if len(piece) == 6 and piece.startswith("<0x") and piece.endswith(">"):
+        return bytes.fromhex(piece[3:5])
+    return piece.replace("▁", " ").encode()
