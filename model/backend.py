@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from torch import Tensor
+from torch import Tensor, nn
 
 from model.decoding import Decoder
 from model.errors import HeedmapError
@@ -51,6 +51,7 @@ class Reading:
 
 class Backend(ABC):
     description: Description
+    network: nn.Module
     vocab_size: int
     end_ids: tuple[int, ...]
     forced_start: tuple[int, ...] = ()  # tokens that every output begins with
@@ -86,6 +87,10 @@ class Backend(ABC):
     def read_only(self, reading: Reading, probe: Probe) -> tuple[list[int], Tensor | None]:
         """Run a model that does not decode. Return masked positions and their logits."""
         raise NotImplementedError
+
+    @property
+    def size_in_bytes(self) -> int:
+        return sum(parameter.nbytes for parameter in self.network.parameters())
 
     def label(self, token: int) -> str:
         if token not in self._labels:

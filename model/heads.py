@@ -138,3 +138,16 @@ def opening_head(trace: Trace) -> HeadScore:
         if ranked := rank_heads([trace], PATTERNS[name]):
             return ranked[0]
     return HeadScore(trace.kinds[0], 0, 0, 0.0)
+
+
+def rank_links(trace: Trace, kind: Kind, query: int, key: int) -> list[HeadScore]:
+    """Heads by their weight from one token to another, strongest first."""
+    first = trace.attention(kind)
+    row = checked_index(query, len(first.queries), "query position")
+    column = checked_index(key, len(first.keys), "key position")
+    ranked = [
+        HeadScore(kind, layer.layer, head, weight)
+        for layer in trace.layers(kind)
+        for head, weight in enumerate(layer.weights[:, row, column].tolist())
+    ]
+    return sorted(ranked, key=lambda head: -head.score)

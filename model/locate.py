@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -40,7 +41,7 @@ def find_folder(source: str | os.PathLike[str]) -> Path | None:
     return None
 
 
-def load_backend(source: str | os.PathLike[str] = DEFAULT_MODEL) -> "Backend":
+def load_backend(source: str | os.PathLike[str], on_progress: Callable[[float], object] | None = None) -> "Backend":
     """Load a bundled model, a folder, or a hub model. Imports wait until they are needed."""
     folder = find_folder(source)
     if folder is None or _holds_hub_model(folder):
@@ -49,7 +50,7 @@ def load_backend(source: str | os.PathLike[str] = DEFAULT_MODEL) -> "Backend":
         require_extra(os.fspath(source))
         from model.hub.loading import load_hub_model
 
-        return load_hub_model(folder or os.fspath(source))
+        return load_hub_model(folder or os.fspath(source), on_progress)
 
     from model.checkpoint import load_checkpoint
     from model.translator import Translator

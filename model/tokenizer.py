@@ -19,7 +19,7 @@ class Tokenizer:
         self.pieces = sentencepiece.SentencePieceProcessor(model_proto=serialized)
 
     @classmethod
-    def learn(cls, sentences: Iterable[str], vocab_size: int) -> "Tokenizer":
+    def learn(cls, sentences: Iterable[str], vocab_size: int, split_digits: bool = True) -> "Tokenizer":
         """Learn byte-pair merges from normalized sentences."""
         serialized = io.BytesIO()
         sentencepiece.SentencePieceTrainer.train(
@@ -30,7 +30,7 @@ class Tokenizer:
             hard_vocab_limit=False,
             character_coverage=0.99995,
             byte_fallback=True,
-            split_digits=True,
+            split_digits=split_digits,
             normalization_rule_name="identity",
             pad_id=PAD,
             unk_id=UNKNOWN,

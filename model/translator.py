@@ -36,7 +36,7 @@ class Translator(Backend):
     def __init__(self, name: str, checkpoint: Checkpoint) -> None:
         super().__init__()
         self.checkpoint = checkpoint
-        self.network = checkpoint.network.eval().requires_grad_(False)
+        self.network: Transformer = checkpoint.network.eval().requires_grad_(False)
         self.tokenizer = checkpoint.tokenizer
         config, size = checkpoint.config, checkpoint.config.architecture
         self.description = Description(

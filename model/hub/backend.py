@@ -85,7 +85,7 @@ class HubModel(Backend):
         changing = rope in ("dynamic", "longrope")
         self.lock: AbstractContextManager[object] = threading.Lock() if changing else nullcontext()
         try:
-            self.network = capture.private_copy(original, capture.IMPLEMENTATION)
+            self.network: Any = capture.private_copy(original, capture.IMPLEMENTATION)
             self.sites = capture.Sites(self.network, self.has_both_stacks)
             self.description = self._describe(name, predicts)
             check_parity(self, capture.private_copy(original, "eager"))

@@ -1,0 +1,5 @@
+import sys
+
+from heedmap.cli import main
+
+sys.exit(main())

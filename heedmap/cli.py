@@ -1,0 +1,142 @@
+"""The `heedmap` command."""
+
+import argparse
+import io
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NoReturn
+
+from model.errors import HeedmapError
+from model.files import write_atomically
+from model.locate import DEFAULT_MODEL, load_backend
+from model.request import Request
+from model.text import normalize
+
+_MODEL_HELP = "a bundled model (en-fr, zh-en), a folder, or a Hugging Face name"
+_ENCODING_HELP = "the file's encoding, such as gbk or cp1252, when it is not UTF-8 or UTF-16"
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"heedmap: {message}. See {self.prog} --help.\n")
+
+
+def _serve(args: argparse.Namespace) -> int:
+    from heedmap.serve import serve
+
+    serve(args.host, args.port, args.model, not args.no_browser, args.classroom, args.base_path)
+    return 0
+
+
+def _translate(args: argparse.Namespace) -> int:
+    """A line that is refused comes out empty, so that the lines stay aligned."""
+    from model.corpus.decode import read_lines
+    from model.threads import use_cores
+    from model.tracing import generate_text
+
+    interactive = args.file == "-" and sys.stdin.isatty()
+    lines = sys.stdin if interactive else read_lines(args.file, args.encoding)
+    backend = load_backend(args.model)
+    if not backend.description.decodes:
+        raise HeedmapError(f"{args.model} only reads text. Choose a model that writes some.")
+    use_cores(1 if backend.description.follows_paper else None)
+    refused = False
+    for number, line in enumerate(lines, 1):
+        try:
+            output, notes = generate_text(backend, Request(line)) if normalize(line) else ("", ())
+        except HeedmapError as error:
+            output, notes, refused = "", (str(error),), True
+        print(" ".join(output.splitlines()), flush=True)
+        for note in notes:
+            print(f"heedmap: line {number}: {note}", file=sys.stderr)
+    return int(refused)
+
+
+def _export(args: argparse.Namespace) -> int:
+    from viz.export.lesson import lesson_html
+    from viz.export.page import explore_html
+    from viz.server.catalog import CATALOG
+
+    if not args.lesson and len(args.text) != 1:
+        raise HeedmapError('Give one sentence in quotes: heedmap export "TEXT" -o FILE.html')
+    output = Path(args.output or ("lesson.html" if args.lesson else "heedmap.html")).expanduser()
+    key, texts = CATALOG.open(args.model, keep=True), list(map(normalize, args.text))
+    page = lesson_html(key, texts) if args.lesson else explore_html(CATALOG.trace(key, Request(texts[0])))
+    write_atomically(output, page.encode())
+    print(f"Wrote {output} ({len(page) / 1e6:.1f} MB)")
+    return 0
+
+
+def _train(args: argparse.Namespace) -> int:
+    from heedmap.train import train_command
+
+    return train_command(args)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="heedmap", description="See a real Transformer at work.", allow_abbrev=False)
+    commands = parser.add_subparsers(dest="command")
+
+    def command(name: str, summary: str) -> argparse.ArgumentParser:
+        return commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+
+    serve = command("serve", "start the app (the default)")
+    serve.add_argument("--host", default="127.0.0.1", help="0.0.0.0 lets a class join")
+    serve.add_argument("--port", type=int, help="default: the first free one from 8501")
+    serve.add_argument("--no-browser", action="store_true", help="do not open a browser")
+    serve.add_argument("--model", action="append", default=[], help=f"{_MODEL_HELP}; repeatable")
+    serve.add_argument("--classroom", action="store_true", help="classroom mode behind a proxy")
+    serve.add_argument("--base-path", default="", metavar="PATH", help="serve under this sub-path")
+    serve.set_defaults(run=_serve)
+
+    translate = command("translate", "print one translation per input line")
+    translate.add_argument("file", nargs="?", default="-", help="default: standard input")
+    translate.add_argument("--model", default=DEFAULT_MODEL, help=_MODEL_HELP)
+    translate.add_argument("--encoding", help=_ENCODING_HELP)
+    translate.set_defaults(run=_translate)
+
+    export = command("export", "write one HTML file that works with no server")
+    export.add_argument("text", nargs="*", help="the sentence; with --lesson, several or none")
+    export.add_argument("-o", "--output", metavar="FILE")
+    export.add_argument("--lesson", action="store_true", help="export the whole lesson")
+    export.add_argument("--model", default=DEFAULT_MODEL, help=_MODEL_HELP)
+    export.set_defaults(run=_export)
+
+    train = command("train", "learn a translator from sentence pairs")
+    train.add_argument("files", nargs="+", metavar="FILE", help="TSV, CSV, JSON Lines, TMX, or two line-aligned files")
+    train.add_argument("--out", metavar="DIR", help="the folder to write; the same command resumes it")
+    train.add_argument("--minutes", type=float, metavar="N", help="default: fitted to the corpus")
+    train.add_argument("--reverse", action="store_true", help="translate from the second column to the first")
+    train.add_argument("--dev", nargs="+", metavar="FILE", help="pairs to score on; default: split off")
+    train.add_argument("--device", metavar="D", help="cpu, cuda or mps; default: the best present")
+    train.add_argument("--dry-run", action="store_true", help="show what was read, and stop")
+    train.add_argument("--columns", metavar="A,B", help="source and target: numbers from 1, names or languages")
+    train.add_argument("--format", choices=("tsv", "csv", "jsonl", "tmx"), help="default: detected")
+    train.add_argument("--header", action=argparse.BooleanOptionalAction, help="whether the first row names the columns")
+    train.add_argument("--encoding", help=_ENCODING_HELP)
+    train.add_argument("--title", help="the model's name in its card")
+    train.add_argument("--credit", default="", help="who made the data, for the model card")
+    train.add_argument("--example", action="append", default=[], help="a sentence for the Examples menu; repeatable")
+    train.set_defaults(run=_train)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    if not words or (words[0].startswith("-") and words[0] not in ("-h", "--help")):
+        words.insert(0, "serve")
+    args = _parser().parse_args(words)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # a Windows pipe would refuse Chinese
+    try:
+        return int(args.run(args))
+    except HeedmapError as error:
+        print(f"heedmap: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:  # the reader, such as `head`, has had enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0

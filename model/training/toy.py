@@ -1,0 +1,115 @@
+"""Tiny tasks on digits, which the same Transformer learns in seconds."""
+
+import random
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Literal
+
+import torch
+
+from model.checkpoint import Checkpoint, Config
+from model.config import Architecture
+from model.probe import Recorder
+from model.tokenizer import PAD, Tokenizer
+from model.tokens import label_alone
+from model.training.batches import Example, encode_pairs
+from model.training.trainer import Trainer
+from model.batching import pad, padding_mask
+from model.transformer import Transformer
+
+TaskName = Literal["copy", "reverse", "sort"]
+TASKS: dict[str, Callable[[Sequence[str]], Sequence[str]]] = {
+    "copy": lambda digits: digits,
+    "reverse": lambda digits: digits[::-1],
+    "sort": sorted,
+}
+SHORTEST, LONGEST = 4, 8
+BATCH, HELD_OUT = 48, 400
+STEPS, STEPS_PER_SNAPSHOT = 600, 15
+MOST_SECONDS = 90
+EXAMPLES = ("3 1 4 7 5 9 2 6", "8 0 5 2 7", "4 4 1 9 0 1")
+
+
+@dataclass(frozen=True)
+class Recipe:
+    task: TaskName = "reverse"
+    heads: Literal[1, 2, 4, 8] = 2
+    layers: Literal[1, 2, 3] = 1
+    positions: bool = True
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    step: int
+    seconds: float
+    loss: float  # per token, on held-out sequences
+    accuracy: float  # the share of held-out sequences that are right in every token
+    guesses: list[str]  # on the first example, each given the right tokens before it
+    attention: list[list[list[list[float]]]]  # cross-attention on it: [layer][head][query][key]
+
+
+@cache
+def _tokenizer() -> Tokenizer:
+    return Tokenizer.learn([" ".join("0123456789")] * 10, 300, split_digits=False)
+
+
+def random_digits(rng: random.Random) -> str:
+    return " ".join(rng.choices("0123456789", k=rng.randint(SHORTEST, LONGEST)))
+
+
+class ToyRun:
+    def __init__(self, recipe: Recipe, seed: int = 0) -> None:
+        self.recipe, self.rng = recipe, random.Random(seed)
+        self.tokenizer = _tokenizer()
+        size = Architecture(len(self.tokenizer), recipe.layers, 64, recipe.heads, 128, recipe.positions)
+        torch.manual_seed(seed)
+        self.trainer = Trainer(Transformer(size))
+        self.held_out = [*EXAMPLES, *(random_digits(self.rng) for _ in range(HELD_OUT - len(EXAMPLES)))]
+
+    def solve(self, digits: str) -> str:
+        return " ".join(TASKS[self.recipe.task](digits.split()))
+
+    def encode(self, sources: Sequence[str]) -> list[Example]:
+        return encode_pairs(((s, self.solve(s)) for s in sources), self.tokenizer, LONGEST)
+
+    def training_batch(self) -> list[str]:
+        unseen = set(self.held_out)
+        return [s for s in (random_digits(self.rng) for _ in range(BATCH)) if s not in unseen]
+
+    def train(self) -> Iterator[Snapshot]:
+        """Yield a snapshot every few steps. Stop iterating to stop training."""
+        started = time.monotonic()
+        for step in range(STEPS + 1):
+            seconds = time.monotonic() - started
+            last = step == STEPS or seconds > MOST_SECONDS
+            if last or step % STEPS_PER_SNAPSHOT == 0:
+                yield self.snapshot(step, seconds)
+            if last:
+                return
+            share_done = max(step / STEPS, seconds / MOST_SECONDS)
+            self.trainer.step([self.encode(self.training_batch())], share_done)
+
+    @torch.inference_mode()
+    def snapshot(self, step: int, seconds: float) -> Snapshot:
+        # If every teacher-forced prediction is right, greedy decoding gives the same sequence,
+        # and if one is wrong it does not. So one parallel pass measures exact match.
+        network, recorder = self.trainer.network, Recorder()
+        source, target = map(pad, zip(*self.encode(self.held_out), strict=True))
+        mask = padding_mask(source)
+        logits = network.decode(target[:, :-1], network.encode(source, mask), mask, recorder)
+        wanted, guessed = target[:, 1:], logits.argmax(dim=-1)
+        loss = torch.nn.functional.cross_entropy(logits.flatten(0, 1), wanted.flatten(), ignore_index=PAD)
+        accuracy = ((guessed == wanted) | (wanted == PAD)).all(dim=1).float().mean()
+        layers = [recorder.parts(("cross", i), "weights")[0][0] for i in range(self.recipe.layers)]
+        guesses = [label_alone(self.tokenizer.piece(token)) for token in guessed[0].tolist()]
+        attention = torch.stack(layers).double().round(decimals=4).tolist()
+        return Snapshot(step, seconds, loss.item(), accuracy.item(), guesses, attention)
+
+    def checkpoint(self) -> Checkpoint:
+        """The model so far, rounded as a saved copy will be, so that both behave alike."""
+        network = self.trainer.network.half().float()
+        network.zero_grad()
+        config = Config(f"Toy: {self.recipe.task}", network.size, 32, LONGEST, EXAMPLES)
+        return Checkpoint(config, network, self.tokenizer)

@@ -1,0 +1,1 @@
+"""Everything that draws. Views take a Trace, never a torch module."""

@@ -1,0 +1,81 @@
+"""One HTML file that holds the views and their data, and needs no server or network."""
+
+import base64
+import html
+import json
+import posixpath
+import re
+from collections.abc import Sequence
+
+from model.trace import Trace
+from viz import bundle
+from viz.lesson import load_captions
+from viz.server.assets import PLOTLY, STYLES, asset_paths, compressed_asset, read_asset
+from viz.wire import pack
+
+# (question, its arguments, the bytes that the server would have sent)
+Recorded = tuple[str, dict[str, object], bytes]
+NOTEBOOK_HEIGHT = 720
+_RELATIVE_IMPORT = re.compile(r'(from |import\()"(\.[^"]+\.js)"')
+_POLICY = "default-src 'none'; script-src 'unsafe-inline' data: blob:; style-src 'unsafe-inline'; img-src data: blob:"
+
+
+def _base64(content: bytes) -> str:
+    return base64.b64encode(content).decode()
+
+
+def _module_url(name: str) -> str:
+    """A data: URL has no folder, so its relative imports become names in the import map."""
+
+    def absolute(found: re.Match[str]) -> str:
+        target = posixpath.normpath(posixpath.join(posixpath.dirname(name), found[2]))
+        return f'{found[1]}"heedmap/{target}"'
+
+    source = _RELATIVE_IMPORT.sub(absolute, read_asset(name).decode())
+    return f"data:text/javascript;base64,{_base64(source.encode())}"
+
+
+def standalone_html(
+    title: str, pages: Sequence[str], context: dict[str, object], answers: Sequence[Recorded]
+) -> str:
+    imports = {f"heedmap/{name}": _module_url(name) for name in asset_paths() if name != PLOTLY}
+    data = {
+        **context,
+        "pages": pages,
+        "plotly": _base64(compressed_asset(PLOTLY)[0]),
+        "answers": [(name, arguments, _base64(answer)) for name, arguments, answer in answers],
+    }
+    # With no "<" left in it, nothing a user typed can close the script element.
+    embedded = json.dumps(data).replace("<", "\\u003c")
+    return f"""<!doctype html>
+<html lang="en"><head><meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="{_POLICY}">
+<title>{html.escape(title)}</title><link rel="icon" href="data:,">
+<style>{read_asset(STYLES).decode()}</style>
+<script type="importmap">{json.dumps({"imports": imports})}</script>
+</head><body class="heedmap-standalone"><main id="heedmap"></main>
+<script type="application/json" id="heedmap-data">{embedded}</script>
+<script type="module">import "heedmap/standalone.js";</script>
+</body></html>
+"""
+
+
+def explore_html(trace: Trace) -> str:
+    """Explore and Decode for one trace."""
+    text = trace.request.text
+    answers: list[Recorded] = [
+        ("captions", {"language": "en"}, pack(load_captions("en"))),
+        ("trace", {"model": trace.model, "request": {"text": text}}, bundle.whole(trace)),
+    ]
+    context: dict[str, object] = {"model": trace.model, "sentences": [text]}
+    return standalone_html(f"Heedmap: {text[:60]}", ("explore", "decode"), context, answers)
+
+
+def notebook_html(trace: Trace) -> str:
+    """The same page in a frame of its own, so that any number can share a notebook."""
+    return (
+        f'<iframe title="Heedmap" sandbox="allow-scripts allow-downloads" '
+        f'style="width:100%;height:{NOTEBOOK_HEIGHT}px;border:0" '
+        f'srcdoc="{html.escape(explore_html(trace))}"></iframe>'
+    )

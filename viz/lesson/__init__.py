@@ -1,0 +1,71 @@
+"""The lesson's text, read from one folder of Markdown per language.
+
+A chapter file is a `# title`, then steps that each begin `## title {#scene}`. `{{name}}` is
+filled in by the scene from the live model. In a question, what follows `---` is the answer.
+captions.md lists the words inside the pictures as "- `key`: text".
+"""
+
+import re
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from model.errors import HeedmapError
+
+LANGUAGES = ("en", "zh", "ko")
+FOLDER = Path(__file__).resolve().parent
+PLACEHOLDER = re.compile(r"\{\{(\w+)\}\}")
+_STEP_HEADING = re.compile(r"^## (.+) \{#([\w-]+)\}$", re.MULTILINE)
+_CAPTION = re.compile(r"^- `([\w.-]+)`: (.+)$", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Step:
+    scene: str
+    title: str
+    html: str
+    answer: str
+
+
+@dataclass(frozen=True)
+class Chapter:
+    title: str
+    steps: tuple[Step, ...]
+
+
+def _folder(language: str) -> Path:
+    if language not in LANGUAGES:
+        raise HeedmapError(f"The lesson has no such language. Choose from {', '.join(LANGUAGES)}.")
+    return FOLDER / language
+
+
+def _render(markdown: str) -> str:
+    """Markdown to HTML. Formulas become MathML, which browsers draw with no download."""
+    from latex2mathml.converter import convert
+    from markdown_it import MarkdownIt
+    from mdit_py_plugins.dollarmath import dollarmath_plugin
+
+    def formula(latex: str, options: dict[str, object]) -> str:
+        return convert(latex, display="block" if options["display_mode"] else "inline")
+
+    parser = MarkdownIt("commonmark", {"html": False}).use(dollarmath_plugin, renderer=formula)
+    return PLACEHOLDER.sub(r'<b data-fact="\1"></b>', parser.render(markdown))
+
+
+def _chapter(path: Path) -> Chapter:
+    top, *parts = _STEP_HEADING.split(path.read_text(encoding="utf-8"))
+    steps = []
+    for title, scene, body in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
+        text, _, answer = body.partition("\n---\n")
+        steps.append(Step(scene, title, _render(text), _render(answer)))
+    return Chapter(top.strip().removeprefix("# "), tuple(steps))
+
+
+@cache
+def load_chapters(language: str) -> tuple[Chapter, ...]:
+    return tuple(map(_chapter, sorted(_folder(language).glob("[0-9]*.md"))))
+
+
+@cache
+def load_captions(language: str) -> dict[str, str]:
+    return dict(_CAPTION.findall((_folder(language) / "captions.md").read_text(encoding="utf-8")))

@@ -1,0 +1,66 @@
+"""What happens once, when the server starts."""
+
+import contextlib
+import gc
+import socket
+import threading
+import webbrowser
+from collections.abc import AsyncIterator
+
+import psutil
+import streamlit as st
+from streamlit import net_util
+
+from model.errors import HeedmapError
+from model.request import Request
+from viz.server.access import is_loopback
+from viz.server.assets import PLOTLY, compressed_asset
+from viz.server.catalog import CATALOG
+from viz.server.routes import LIGHT
+
+
+def base_path() -> str:
+    """Where the app is served, such as "/" or "/heedmap/"."""
+    inner = str(st.get_option("server.baseUrlPath") or "").strip("/")
+    return f"/{inner}/" if inner else "/"
+
+
+def _url(host: str) -> str:
+    bracketed = f"[{host}]" if ":" in host else host
+    return f"http://{bracketed}:{st.get_option('server.port')}{base_path()}"
+
+
+def join_links() -> list[str]:
+    """Addresses at which others can reach this server, read from its network interfaces."""
+    address = st.get_option("server.address") or "0.0.0.0"
+    if address not in ("0.0.0.0", "::"):
+        return [] if is_loopback(address) else [_url(address)]
+    found = (each for addresses in psutil.net_if_addrs().values() for each in addresses)
+    hosts = (each.address for each in found if each.family == socket.AF_INET)
+    return [_url(host) for host in hosts if not is_loopback(host)]
+
+
+def _warm_up() -> None:
+    """Import torch and trace the first example while the browser is still loading."""
+    key = CATALOG.settings.default_model
+    with contextlib.suppress(HeedmapError):  # the page will show it
+        CATALOG.trace(key, Request(CATALOG.backend(key).description.examples[0]))
+    gc.freeze()  # torch's many objects never die, so collections can skip them
+
+
+@contextlib.asynccontextmanager
+async def lifespan(_: object) -> AsyncIterator[None]:
+    # Streamlit asks an outside service for this machine's address when a foreign origin knocks.
+    vars(net_util).update(get_external_ip=lambda: None, get_internal_ip=lambda: None)
+    address = st.get_option("server.address") or "0.0.0.0"
+    CATALOG.settings.classroom |= not is_loopback(address)
+    LIGHT.submit("start", _warm_up)
+    threading.Thread(target=compressed_asset, args=(PLOTLY,), daemon=True).start()
+
+    here = _url("127.0.0.1" if address in ("0.0.0.0", "::") else address)
+    print(f"Heedmap is at {here}  (Ctrl-C stops it)", flush=True)
+    if CATALOG.settings.classroom:
+        print(f"Classroom mode. Students join at {' or '.join(join_links()) or here}", flush=True)
+    if CATALOG.settings.open_browser:
+        threading.Thread(target=webbrowser.open, args=(here,), daemon=True).start()
+    yield

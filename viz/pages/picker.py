@@ -1,0 +1,84 @@
+"""Choosing a model, and opening or downloading one that is not open yet."""
+
+import re
+
+import streamlit as st
+
+from model.errors import HeedmapError
+from model.hub import require_extra
+from model.hub.suggested import SUGGESTED, full_name
+from model.locate import find_folder
+from viz.pages.visit import Visit
+from viz.server.catalog import CATALOG, is_downloaded
+
+ANOTHER = "Another model or folder…"
+_TITLES = {"en-fr": "English → French", "zh-en": "Chinese → English"}
+
+
+def literal(text: str) -> str:
+    """Text for a Streamlit element that reads Markdown: a code span interprets nothing."""
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{fence} {' '.join(text.split())} {fence}"
+
+
+def _title(key: str) -> str:
+    return _TITLES.get(key) or (f"Your {key.split('-')[1]} model ({key[-4:]})" if key.startswith("toy-") and key.count("-") > 1 else key)
+
+
+def switch_model(visit: Visit, key: str) -> None:
+    """The user's own sentence carries over. An example gives way to the new model's."""
+    before = visit.model
+    if not visit.choose_model(key):
+        visit.wanted = key if visit.owner and key in (*SUGGESTED, ANOTHER) else ""
+    elif visit.model != before:
+        visit.notes.clear()
+        if visit.text in st.session_state.get("examples", ()):
+            visit.text = None
+
+
+def model_picker(visit: Visit, paper_only: bool) -> None:
+    keys = [*CATALOG.usable_keys(visit.owner, look_in_cache=False), *visit.toys]
+    if paper_only:
+        keys = [key for key in keys if CATALOG.follows_paper(key)]
+    elif visit.owner:
+        keys += [*SUGGESTED, ANOTHER]
+    st.session_state.model = visit.wanted or visit.model
+    st.selectbox(
+        "Model",
+        list(dict.fromkeys([*keys, st.session_state.model])),
+        format_func=_title,
+        key="model",
+        on_change=lambda: switch_model(visit, st.session_state.model),
+        label_visibility="collapsed",
+    )
+
+
+@st.cache_data(ttl=600, max_entries=32, show_spinner="Asking Hugging Face for the size…")
+def _download_size(name: str) -> int:
+    from model.hub.download import files_to_fetch
+
+    return sum(files_to_fetch(full_name(name)).values())
+
+
+def model_opener(visit: Visit) -> None:
+    """Shown to the owner alone. Nothing is downloaded before the button is pressed."""
+    source = visit.wanted
+    if source == ANOTHER:
+        hint = "A Hugging Face name such as FacebookAI/roberta-base, or a folder on this machine"
+        source = st.text_input("Model name or folder", placeholder=hint).strip()
+        if not source:
+            return
+    try:
+        if find_folder(source) is None and not is_downloaded(source):
+            require_extra(source)
+            size = f"{_download_size(source) / 1e6:,.0f} MB"
+            st.info(f"{literal(full_name(source))} is a {size} download from huggingface.co.")
+            if not st.button(f"Download {size}", type="primary"):
+                return
+        bar = st.progress(0.0, "Opening the model and checking it against transformers…")
+        key = CATALOG.open(source, on_progress=lambda done: bar.progress(done, f"Downloading: {done:.0%}"))
+    except HeedmapError as error:
+        st.error(literal(str(error)))
+        return
+    switch_model(visit, key)
+    st.rerun()

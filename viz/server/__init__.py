@@ -1,0 +1,1 @@
+"""What the browser views ask of the server. These routes are internal, not an API."""

@@ -1,0 +1,158 @@
+"""The models that pages may use, by key. A key is never treated as a path or a download."""
+
+import threading
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, is_dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from cachetools import LRUCache
+
+from model.errors import HeedmapError
+from model.hub import has_extra
+from model.hub.suggested import SUGGESTED, full_name
+from model.locate import BUNDLED_MODELS, DEFAULT_MODEL, find_folder, load_backend
+from model.request import Request
+from model.trace import Array, Trace
+
+if TYPE_CHECKING:
+    from model.backend import Backend
+
+TRACE_CACHE_BYTES = 320 * 2**20
+SMALLEST_CHARGE = TRACE_CACHE_BYTES // 128  # so that at most 128 traces are kept
+MODEL_CACHE_BYTES = 1200 * 2**20  # for models opened from the picker
+MOST_TOY_MODELS = 200
+
+
+def _arrays(value: object) -> Iterator[Array]:
+    if isinstance(value, np.ndarray):
+        yield value
+    elif is_dataclass(value):
+        for name, part in vars(value).items():
+            if name not in ("queries", "keys", "tokens", "steps", "beams", "output_gram"):
+                yield from _arrays(part)
+    elif isinstance(value, tuple):
+        for part in value:
+            yield from _arrays(part)
+
+
+def _charge(trace: Trace) -> int:
+    """Bytes held, counting once the arrays that layers share."""
+    sizes = {array.ctypes.data: array.nbytes for array in _arrays(trace)}
+    return min(TRACE_CACHE_BYTES, max(SMALLEST_CHARGE, sum(sizes.values())))
+
+
+@dataclass
+class Settings:
+    classroom: bool = False
+    open_browser: bool = True
+    default_model: str = DEFAULT_MODEL
+
+
+class Catalog:
+    def __init__(self) -> None:
+        self.settings = Settings()
+        self._sources: dict[str, str | Path] = {name: name for name in BUNDLED_MODELS}
+        self._kept: dict[str, Backend] = {}  # bundled, or named by the owner at the start
+        self._opened: LRUCache[str, Backend] = LRUCache(
+            MODEL_CACHE_BYTES, lambda backend: min(MODEL_CACHE_BYTES, backend.size_in_bytes)
+        )
+        self._toys: LRUCache[str, Backend] = LRUCache(MOST_TOY_MODELS)
+        self._traces: LRUCache[tuple[str, Request], Trace] = LRUCache(TRACE_CACHE_BYTES, _charge)
+        self._lock = threading.RLock()
+        self._loading: dict[str, threading.Lock] = {}
+
+    def shared_keys(self) -> list[str]:
+        """What every visitor may use."""
+        return list(dict.fromkeys([*BUNDLED_MODELS, *self._kept]))
+
+    def usable_keys(self, owner: bool, look_in_cache: bool) -> list[str]:
+        """What can be opened with no download. Toy models are known only to their makers."""
+        if not owner:
+            return self.shared_keys()
+        downloaded = filter(is_downloaded, SUGGESTED if look_in_cache else ())
+        return list(dict.fromkeys([*self._sources, *downloaded]))
+
+    def follows_paper(self, key: str) -> bool:
+        loaded = self._kept.get(key) or self._opened.get(key)
+        return self.is_light(key) or (loaded is not None and loaded.description.follows_paper)
+
+    def knows(self, key: str, owner: bool) -> bool:
+        if key in self._toys or key in self.shared_keys():
+            return True
+        return owner and (key in self._sources or (key in SUGGESTED and is_downloaded(key)))
+
+    def is_light(self, key: str) -> bool:
+        return key in BUNDLED_MODELS or key in self._toys
+
+    def open(
+        self, source: str, keep: bool = False, on_progress: Callable[[float], object] | None = None
+    ) -> str:
+        """Load what the owner named, downloading it if need be, and return its key."""
+        folder = find_folder(source)
+        if source in BUNDLED_MODELS:
+            self.backend(source)
+            return source
+        origin = folder.resolve() if folder else short_name(source)
+        backend = load_backend(origin, on_progress)
+        with self._lock:
+            key = base = origin.name if isinstance(origin, Path) else origin
+            count = 1
+            while self._sources.get(key, origin) != origin or (folder and key in SUGGESTED):
+                count += 1
+                key = f"{base} ({count})"
+            self._sources[key] = origin
+            (self._kept if keep else self._opened)[key] = backend
+            for stale in [cached for cached in self._traces if cached[0] == key]:
+                del self._traces[stale]
+        return key
+
+    def add_toy(self, key: str, backend: "Backend") -> None:
+        with self._lock:
+            self._toys[key] = backend
+
+    def backend(self, key: str) -> "Backend":
+        """The model behind a key that `knows` has accepted."""
+        with self._lock:
+            loading = self._loading.setdefault("light" if self.is_light(key) else key, threading.Lock())
+        with loading:
+            with self._lock:
+                found = self._kept.get(key) or self._toys.get(key) or self._opened.get(key)
+            if found is None:
+                if key not in self._sources and key not in SUGGESTED:
+                    raise unknown_model()
+                found = load_backend(self._sources.get(key) or full_name(key))
+                with self._lock:
+                    (self._kept if key in BUNDLED_MODELS else self._opened)[key] = found
+        return found
+
+    def trace(self, key: str, request: Request) -> Trace:
+        from model.tracing import run_trace
+
+        with self._lock:
+            trace = self._traces.get((key, request))
+        if trace is None:
+            trace = run_trace(self.backend(key), request)
+            with self._lock:
+                self._traces[key, request] = trace
+        return trace
+
+
+def unknown_model() -> HeedmapError:
+    return HeedmapError("That model is not open on this server. Choose one from the list.")
+
+
+def short_name(name: str) -> str:
+    return next((short for short, full in SUGGESTED.items() if full == name), name)
+
+
+def is_downloaded(name: str) -> bool:
+    if not has_extra():
+        return False
+    from model.hub.download import cached_folder
+
+    return cached_folder(full_name(name)) is not None
+
+
+CATALOG = Catalog()

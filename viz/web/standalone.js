@@ -1,0 +1,54 @@
+// The views in an exported file or a notebook cell, with no server.
+
+import { div, fill, h } from "./core/dom.js";
+import { recordedServer } from "./core/server.js";
+import { initialOf, Store, writeLink } from "./core/store.js";
+import { fromBase64 } from "./core/wire.js";
+import { segmented, select } from "./draw/controls.js";
+import { loadPlotly } from "./draw/plots.js";
+import { App } from "./shell.js";
+
+/** @type {{model: string, sentences: string[], pages: string[], plotly: string, answers: [string, object, string][]}} */
+const data = JSON.parse(document.getElementById("heedmap-data")?.textContent ?? "");
+const main = /** @type {HTMLElement} */ (document.getElementById("heedmap"));
+const unzipped = new Blob([fromBase64(data.plotly)]).stream().pipeThrough(new DecompressionStream("gzip"));
+loadPlotly(URL.createObjectURL(new Blob([await new Response(unzipped).blob()], { type: "text/javascript" })));
+
+// The link lives after the "#", which works on any static host and from a local file.
+const link = new URLSearchParams(location.hash.slice(1));
+const store = new Store(link), server = recordedServer(data.answers);
+const dark = matchMedia("(prefers-color-scheme: dark)");
+const header = div("heedmap standalone-header");
+let page = data.pages.find((each) => each === link.get("page")) ?? data.pages[0];
+let text = data.sentences.find((each) => each === link.get("text")) ?? data.sentences[0];
+/** @type {App | undefined} */
+let app;
+
+const theme = () => (dark.matches ? "dark" : "light");
+
+function keepLinkCurrent() {
+  if (location.protocol === "about:") return; // a notebook's frame has no address
+  history.replaceState(null, "", `#${new URLSearchParams([["page", page], ["text", text], ...writeLink(store.state)])}`);
+}
+
+/** @param {{page?: string, text?: string}} wish */
+function open(wish) {
+  if (wish.text && wish.text !== text) store.set(initialOf("token", "key", "step"));
+  page = data.pages.find((each) => each === wish.page) ?? page;
+  text = data.sentences.find((each) => each === wish.text) ?? text;
+  header.dataset.theme = theme();
+  fill(header,
+    h("h1", {}, "Heedmap"),
+    segmented("Page", data.pages.map((each) => [each, each[0].toUpperCase() + each.slice(1)]), page, (chosen) => open({ page: chosen })),
+    data.sentences.length > 1
+      ? select("Sentence", data.sentences.map((each) => [each, each]), text, (chosen) => open({ text: chosen }))
+      : h("p", { class: "sentence", dir: "auto", title: text }, text),
+    h("span", { class: "quiet" }, data.model));
+  app?.dispose();
+  const context = { page, model: data.model, text, pair: "", models: [], owner: false, notes: [], join: [] };
+  app = new App(main, context, { server, store, theme, open, writeLink: keepLinkCurrent });
+}
+
+main.append(header);
+dark.addEventListener("change", () => open({}));
+open({});

@@ -1,0 +1,112 @@
+// Decoding, step by step.
+
+import { t } from "../core/captions.js";
+import { div, em, fill, h, prefersStillness, span } from "../core/dom.js";
+import { clamp, fixed, matrix, at, row } from "../core/math.js";
+import { tint } from "../core/theme.js";
+import { marked } from "../core/words.js";
+import { candidateBars } from "../draw/bars.js";
+import { button, headMenus, select, toolbar } from "../draw/controls.js";
+import { attentionTable, drawAttention } from "./attention.js";
+
+const STEP_MS = 1600;
+const SPEEDS = [0.5, 1, 2, 4];
+const MOST_ROWS = 24; // longer outputs show a window that follows the current step
+
+/** The rows from `first` on. @param {import("./attention.js").Table} table @param {number} first @param {number} count */
+function rowWindow(table, first, count) {
+  const cut = (/** @type {Matrix} */ m) => matrix(count, m.cols, (r, c) => at(m, first + r, c));
+  return { ...table, rows: table.rows.slice(first, first + count), values: cut(table.values), mask: table.mask && cut(table.mask) };
+}
+
+/** Send a copy of the winning token from its bar to its place in the next input. @param {Element | null} from @param {Element | null} to @param {number} duration */
+function fly(from, to, duration) {
+  if (!from || !to || prefersStillness()) return;
+  const a = from.getBoundingClientRect(), b = to.getBoundingClientRect();
+  to.animate([{ transform: `translate(${a.left - b.left}px,${a.top - b.top}px)` }, { transform: "none" }], { duration, easing: "ease-in-out" });
+}
+
+/** @param {HTMLElement} host @param {App} app @param {{compact?: boolean}} [options] */
+export function createPlayer(host, app, { compact = false } = {}) {
+  let speed = 1, timer = 0, playing = false, shownStep = -1;
+  const transport = toolbar(), menus = toolbar(), source = div("player-line"), input = div("player-line");
+  const scrubber = h("input", { type: "range", min: 0, oninput: () => go(scrubber.valueAsNumber) }), count = span("field-value");
+  const [selfPlot, crossPlot, next] = [div("plot"), div("plot"), div("candidates")];
+  const panels = [selfPlot, crossPlot, next].map((body) => div("panel", h("h3"), body));
+  const status = h("p", { class: "player-status", role: "status" });
+  const picture = div("player-picture picture", source, input, div("panels", compact ? panels.slice(1) : panels), status);
+  fill(host, div("player", div("player-controls", transport, div("field scrubber", scrubber, count), menus), picture));
+
+  const last = () => app.trace.info.steps.length - 1;
+  const current = () => clamp(app.store.state.step ?? 0, 0, last());
+
+  /** @param {number} step */
+  function go(step, keepPlaying = false) {
+    clearTimeout(timer);
+    playing = keepPlaying && step < last();
+    if (playing) timer = setTimeout(() => go(current() + 1, true), STEP_MS / speed);
+    app.store.set({ step: clamp(step, 0, last()) });
+  }
+
+  const togglePlay = () => (playing ? go(current()) : go(current() === last() ? 0 : current(), true));
+
+  /** @param {Trace} trace @param {Choice} choice @param {number} index */
+  function drawControls(trace, choice, index) {
+    fill(transport,
+      button("⏮\uFE0E", () => go(0), { "aria-label": t("player.restart") }),
+      button("‹", () => go(current() - 1), { "aria-label": t("player.back") }),
+      button(t(playing ? "player.pause" : "player.play"), togglePlay, { class: "primary play", "data-key": "play" }),
+      button("›", () => go(current() + 1), { "aria-label": t("player.forward") }));
+    Object.assign(scrubber, { max: last(), value: index, ariaLabel: t("player.step") });
+    count.textContent = `${index + 1} / ${last() + 1}`;
+    // Redrawing would close a menu that is open in mid-play.
+    const signature = JSON.stringify([choice, trace.origin, t("layer")]);
+    if (menus.dataset.signature === signature) return;
+    menus.dataset.signature = signature;
+    fill(menus,
+      select(t("player.speed"), SPEEDS.map((each) => [each, `${each}×`]), speed, (value) => (speed = value)),
+      headMenus(trace.info.kinds[choice.kind], choice, (changes) => app.store.set(changes), true));
+  }
+
+  /** @param {Token[]} tokens @param {Float32Array} weights @param {number} [promptLength] */
+  function litTokens(tokens, weights, promptLength = 0) {
+    return tokens.map((token, i) => h("span", { class: `chip ${i < promptLength ? "prompt" : ""}`, style: tint(weights[i]), title: fixed(weights[i], 4) }, marked(token)));
+  }
+
+  /** @param {number} height of the panels */
+  async function update(height) {
+    const { trace } = app, { steps, truncated } = trace.info;
+    const translates = trace.kinds.includes("cross");
+    const choice = trace.resolve({ ...app.store.state, kind: translates ? "cross" : "decoder" });
+    const index = current(), step = steps[index], { position } = step;
+    const self = await attentionTable(trace, trace.resolve({ ...choice, kind: "decoder" }));
+    const cross = translates ? await attentionTable(trace, choice) : null;
+    const winner = next.querySelector(".lit .bar-label");
+
+    drawControls(trace, choice, index);
+    source.hidden = panels[1].hidden = !cross;
+    if (cross) fill(source, span("line-name", t("player.source")), div("chips", litTokens(cross.info.keys, row(cross.values, position))));
+    const read = litTokens(self.info.keys.slice(0, position + 1), row(self.values, position), translates ? 0 : steps[0].position + 1);
+    const chips = div("chips", read, span("quiet", "→"), span("chip predicted", step.chosen.label));
+    fill(input, span("line-name", t(translates ? "player.input" : "player.prompt")), chips);
+    chips.scrollTop = chips.scrollHeight;
+    if (index === shownStep + 1 && index > 0) fly(winner, read[position], Math.min(650, (0.5 * STEP_MS) / speed));
+    shownStep = index;
+
+    [t("player.self"), t("kind.cross"), t("player.next")].forEach((title, i) => (panels[i].children[0].textContent = title));
+    fill(next, candidateBars(step, undefined, height < 16 * em(host) ? 6 : 8));
+    const ending = truncated ? "player.cut" : step.forced ? "player.forced" : "player.end";
+    status.textContent = t(index === last() ? ending : step.forced ? "player.forced" : "player.chosen", { token: step.chosen.label, count: steps.length });
+
+    const rows = Math.min(MOST_ROWS, self.rows.length), first = Math.max(0, position + 1 - rows);
+    const look = { height, shown: position + 1 - first, litRow: position - first, rowTitle: undefined, colTitle: undefined, asides: undefined };
+    await Promise.all([
+      !compact && drawAttention(selfPlot, rowWindow(self, first, rows), { ...look, ...(cross && { legend: null }) }),
+      cross && drawAttention(crossPlot, rowWindow(cross, first, rows), look),
+    ]);
+  }
+
+  /** @type {Record<string, () => void>} */
+  const keys = { " ": togglePlay, ArrowLeft: () => go(current() - 1), ArrowRight: () => go(current() + 1), Home: () => go(0), End: () => go(last()) };
+  return { update, keys, picture, go, dispose: () => clearTimeout(timer) };
+}
