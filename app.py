@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from viz.pages.front_door import page_routes
 from viz.pages.lifecycle import lifespan
 from viz.pages.page import page, set_up_page
 from viz.server.routes import ROUTES
@@ -15,4 +16,4 @@ def main() -> None:
     st.navigation(list(pages.values()), position="top").run()
 
 
-app = st.App(main, routes=ROUTES, lifespan=lifespan)
+app = st.App(main, routes=[*ROUTES, *page_routes(PAGES[1:])], lifespan=lifespan)

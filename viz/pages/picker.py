@@ -1,6 +1,7 @@
 """Choosing a model, and opening or downloading one that is not open yet."""
 
 import re
+from functools import lru_cache
 
 import streamlit as st
 
@@ -53,7 +54,7 @@ def model_picker(visit: Visit, paper_only: bool) -> None:
     )
 
 
-@st.cache_data(ttl=600, max_entries=32, show_spinner="Asking Hugging Face for the size…")
+@lru_cache(maxsize=32)
 def _download_size(name: str) -> int:
     from model.hub.download import files_to_fetch
 

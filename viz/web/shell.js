@@ -41,7 +41,7 @@ export class App {
     this.keys = {};
     /** @type {{picture: HTMLElement, title: string, choice?: Choice, animated?: boolean} | null} */
     this.exportable = null;
-    /** Choices that wait for the model or sentence that a page asked for. @type {Partial<State> | null} */
+    /** Choices that wait for the model or sentence that a page asked for. @type {{model: string, choices: Partial<State>} | null} */
     this.onArrival = null;
     /** @type {Page | null} */
     this.page = null;
@@ -90,9 +90,10 @@ export class App {
   /** Go to another page, model or sentence, with these choices. @param {Parameters<Host["open"]>[0]} wish @param {Partial<State>} [choices] */
   open(wish, choices = {}) {
     const { model = this.context.model, text = this.context.text } = wish;
-    if (!wish.page && (model !== this.context.model || text !== this.context.text)) this.onArrival = choices;
+    const changes = model !== this.context.model || text !== this.context.text;
+    if (changes && !wish.page) this.onArrival = { model, choices };
     else this.store.set(choices);
-    this.host.open(wish);
+    if (changes || wish.page) this.host.open(wish);
   }
 
   /** @param {Context} context */
@@ -102,7 +103,9 @@ export class App {
     const newModel = context.model !== before.model;
     if (newModel || context.text !== before.text || context.pair !== before.pair) {
       // Positions and forced tokens belong to one text, and switched-off heads to one model.
-      this.store.set({ ...initialOf("token", "key", "key2", "step", "block", "target", "forced"), ...(newModel && NO_EXPERIMENT), ...this.onArrival });
+      const arrived = this.onArrival?.model === context.model ? this.onArrival.choices : null;
+      this.store.set({ ...initialOf("token", "key", "key2", "step", "block", "target", "forced"), ...(newModel && NO_EXPERIMENT), ...arrived });
+      if (arrived) this.onArrival = null;
     }
     this.refresh();
   }

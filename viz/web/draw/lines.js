@@ -19,10 +19,11 @@ export function drawLines(host, { rows, cols, layers, height, only, onClick }) {
   const left = room(rows), right = width - room(cols) - 2.6 * size, middle = (left + right) / 2;
   const y = (/** @type {number} */ index) => top + (index + 0.5) * pitch;
 
-  const links = layers.flatMap(({ weights, colour }) => {
-    const found = [];
+  const links = layers.flatMap(({ weights, colour }, index) => {
+    // Overlaid heads run side by side, since on top of each other their colours would mix.
+    const found = [], shift = ((index + 0.5) / layers.length - 0.5) * 0.7 * pitch;
     for (let i = 0; i < weights.data.length; i++) {
-      if (weights.data[i] >= FAINTEST) found.push({ row: Math.floor(i / weights.cols), col: i % weights.cols, weight: weights.data[i], colour });
+      if (weights.data[i] >= FAINTEST) found.push({ row: Math.floor(i / weights.cols), col: i % weights.cols, weight: weights.data[i], colour, shift });
     }
     return found;
   }).sort((a, b) => b.weight - a.weight);
@@ -35,7 +36,8 @@ export function drawLines(host, { rows, cols, layers, height, only, onClick }) {
     fill(strokes,
       shown.map((link) => svg("path", {
         d: `M${left},${y(link.row)}C${middle},${y(link.row)} ${middle},${y(link.col)} ${right},${y(link.col)}`,
-        stroke: link.colour, "stroke-width": 1 + link.weight * 0.3 * pitch, opacity: (0.12 + 0.88 * link.weight ** 0.7) * (layers.length > 1 ? 0.8 : 1),
+        transform: `translate(0 ${link.shift})`, stroke: link.colour, opacity: 0.15 + 0.85 * link.weight ** 0.7,
+        "stroke-width": 1 + (link.weight * 0.3 * pitch) / Math.sqrt(layers.length),
         "data-link": `${link.row},${link.col}`, "data-weight": link.weight,
       })),
       numbers.map((link) => svg("text", { x: width, y: y(link.col), class: "quiet", "text-anchor": "end" }, fixed(link.weight))));

@@ -26,7 +26,7 @@ export function loadPlotly(url) {
 }
 
 /** Plotly reads labels as HTML, and "$" as the start of a formula. @param {string} text */
-const escape = (text) => text.replace(/[&<>$%]/g, (character) => `&#${character.charCodeAt(0)};`);
+const escape = (text) => (text || " ").replace(/[&<>$%]/g, (character) => `&#${character.charCodeAt(0)};`);
 
 /** @param {string} text */
 const shorten = (text) => ([...text].length > LONGEST_LABEL ? `${[...text].slice(0, LONGEST_LABEL - 1).join("")}…` : text);
@@ -53,9 +53,11 @@ async function draw(host, data, layout) {
  * @property {string} [colTitle]
  * @property {import("../core/theme.js").Scale} [scale]
  * @property {number} [limit] the value at the end of the colour scale
+ * @property {number} [floor] the value at its start, if not 0 or minus the limit
  * @property {string | null} [legend] the colour bar's title; null leaves the bar out
  * @property {Matrix | null} [mask] cells that are 0 here are drawn as masked
  * @property {number} [shown] draw only this many rows, leaving room for the rest
+ * @property {string[]} [roomFor] labels still to come, so that the picture does not shift when they do
  * @property {number} [litRow]
  * @property {number} [litCol]
  * @property {number} height the most that it may take
@@ -66,12 +68,12 @@ async function draw(host, data, layout) {
 /**
  * Positions are categories named "0", "1"… with the tokens as aliases. Repeated words then stay
  * apart, digits do not become a scale, and zooming into a long axis brings back every label.
- * @param {string[]} labels @param {string | undefined} title @param {boolean} zooms
+ * @param {string[]} labels @param {string | undefined} title @param {boolean} zooms @param {number} size
  */
-function axis(labels, title, zooms) {
+function axis(labels, title, zooms, size) {
   return {
     type: "category", categoryorder: "array", categoryarray: labels.map((_, i) => String(i)), labelalias: { ...labels },
-    title: { text: title ?? "", font: { color: theme.muted }, standoff: 6 },
+    title: { text: title ?? "", font: { color: theme.muted, size }, standoff: 6 },
     showgrid: false, zeroline: false, ticks: "", fixedrange: !zooms,
   };
 }
@@ -80,7 +82,7 @@ function axis(labels, title, zooms) {
 function measure(host, spec) {
   const { values, rowTitle, colTitle } = spec;
   const size = 0.875 * em(host), font = `${size}px ${getComputedStyle(host).fontFamily}`;
-  const widest = (/** @type {string[]} */ labels) => Math.max(...labels.map((label) => textWidth(label, font)));
+  const widest = (/** @type {string[]} */ labels) => Math.max(...[...labels, ...(spec.roomFor ?? []).map(shorten)].map((label) => textWidth(label, font)));
   const available = host.clientWidth || 600, narrow = available < 30 * size;
   const asides = available > 44 * size && values.rows <= LONG_AXIS ? spec.asides : undefined;
   const rows = spec.rows.map((label, i) => shorten(label) + (asides ? `  (${shorten(asides[i])})` : ""));
@@ -88,7 +90,7 @@ function measure(host, spec) {
   const l = (rows.length ? widest(rows) : 0) + 8 + (rowTitle ? 1.7 * size : 0);
   const r = spec.legend === null ? 6 : (narrow ? 3.4 : 4.6) * size;
   const cellWidth = Math.min((available - l - r) / values.cols, spec.cols ? Math.max(5 * size, colWidth + 8) : Infinity);
-  const angle = colWidth + 4 <= cellWidth ? 0 : cellWidth > 1.9 * size ? -40 : -90;
+  const angle = !spec.cols || colWidth + 4 <= cellWidth ? 0 : cellWidth > 1.9 * size ? -40 : -90;
   const labelHeight = angle === 0 ? 1.3 * size : angle === -90 ? colWidth + 4 : 0.65 * colWidth + size;
   const top = labelHeight + 6 + (colTitle ? 1.7 * size : 0);
   const cellHeight = clamp((spec.height - top - 8) / values.rows, 60 / values.rows, 3.4 * size);
@@ -120,7 +122,7 @@ export async function heatmap(host, spec) {
   const data = [{
     ...common,
     z: mask || shown < values.rows ? grid((r, c) => (hidden(r, c) ? null : at(values, r, c))) : range(values.rows).map((r) => row(values, r)),
-    zmin: scale === "signed" ? -limit : 0, zmax: limit, colorscale: colorscale(scale), showscale: spec.legend !== null,
+    zmin: spec.floor ?? (scale === "signed" ? -limit : 0), zmax: limit, colorscale: colorscale(scale), showscale: spec.legend !== null,
     colorbar: { title: { text: spec.legend ?? (scale === "weight" ? t("weight") : ""), side: "right" }, thickness: 10, outlinewidth: 0, xpad: 6, ypad: 0, x: 1, nticks: 5, tickfont: { size: 0.86 * size } },
     hovertemplate: `%{y} ${spec.cols ? "→ %{x}" : "[%{x}]"}<br><b>%{z:.4f}</b><extra></extra>`,
     ...(prints && { text: grid((r, c) => (hidden(r, c) ? "" : printed(at(values, r, c)))).map((line) => line.map((text) => text ?? "")), textfont: { size: textSize } }),
@@ -142,8 +144,8 @@ export async function heatmap(host, spec) {
   host.setAttribute("aria-label", t("heatmap.label", { rows: values.rows, cols: values.cols }));
   const isNew = await draw(host, data, {
     ...frame, dragmode: zooms ? "zoom" : false, uirevision: `${values.rows} ${values.cols}`,
-    xaxis: { ...axis(spec.cols?.map((label) => escape(shorten(label))) ?? x, spec.colTitle, zooms), side: "top", tickangle: angle, range: [-0.5, values.cols - 0.5], ...(spec.cols ? everyLabel(cellWidth) : { nticks: 6 }) },
-    yaxis: { ...axis(spec.rows.length ? rowLabels : y, spec.rowTitle, zooms), showticklabels: spec.rows.length > 0, range: [values.rows - 0.5, -0.5], ...everyLabel(cellHeight) },
+    xaxis: { ...axis(spec.cols?.map((label) => escape(shorten(label))) ?? x, spec.colTitle, zooms, size), side: "top", tickangle: angle, range: [-0.5, values.cols - 0.5], ...(spec.cols ? everyLabel(cellWidth) : { dtick: 2 ** Math.max(0, Math.ceil(Math.log2((3.2 * size) / cellWidth))) }) },
+    yaxis: { ...axis(spec.rows.length ? rowLabels : y, spec.rowTitle, zooms, size), showticklabels: spec.rows.length > 0, range: [values.rows - 0.5, -0.5], ...everyLabel(cellHeight) },
     shapes: [
       ...(litRow >= 0 ? [{ ...outline, x0: -0.5, x1: values.cols - 0.5, y0: litRow - 0.5, y1: litRow + 0.5 }] : []),
       ...(litCol >= 0 ? [{ ...outline, y0: -0.5, y1: values.rows - 0.5, x0: litCol - 0.5, x1: litCol + 0.5 }] : []),

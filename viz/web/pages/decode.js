@@ -30,7 +30,7 @@ export function mount(root, app) {
     app.keys = decodes ? player.keys : {};
     fill(fallback, !decodes && withoutDecoding(app));
     app.exportable = { picture: decodes ? player.picture : fallback, title: "Decoding", animated: decodes };
-    if (decodes) await player.update(app.heightBelow(player.picture, 190));
+    if (decodes) await player.update(() => app.heightBelow(player.panelRow, 92));
   }
   return { update, dispose: player.dispose };
 }

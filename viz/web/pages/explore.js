@@ -53,7 +53,7 @@ const DRAW = {
   async qkv({ app: { trace, store }, choice, id, token, table: { info }, height, top, bottom }) {
     const head = await trace.head(id);
     const [angles] = trace.info.decoder?.scheme === "rotary" ? await trace.arrays("decoder/positions") : [];
-    fill(bottom, calculation(head, token, marked(info.queries[token]), info.keys.map(marked), { angles, litKey: store.state.key }));
+    fill(bottom, calculation(head, token, marked(info.queries[token]), info.keys.map(marked), { angles, withMask: true, litKey: store.state.key }));
     await drawQKV(top, head, info, token, (picked) => store.set({ token: picked, key: null }), Math.max(0.33 * height, Math.min(320, 24 + 13 * Math.max(head.q.rows, head.k.rows))));
     const shared = info.kvHeads < info.heads ? ` Each ${info.heads / info.kvHeads} heads share one K and V.` : "";
     return `${choice.head === "mean" ? "A mean has no Q, K or V, so this is head 0. " : ""}Click a row of Q, then read its calculation from left to right.${shared}`;

@@ -45,7 +45,7 @@ function heatmapCells(plot, { z, zmin, zmax, xgap, colorscale }) {
     for (let c = 0; c < z[r].length; c++) {
       if (z[r][c] === null) continue;
       const x = xaxis.l2p(c - 0.5), y = yaxis.l2p(r - 0.5);
-      cells.add(flat || `rgb(${rgb(z[r][c], zmin < 0 ? "signed" : "weight", zmax)})`, x, y, xaxis.l2p(c + 0.5) - x - xgap, yaxis.l2p(r + 0.5) - y - xgap);
+      cells.add(flat || `rgb(${zmin === -zmax ? rgb(z[r][c], "signed", zmax) : rgb(z[r][c] - zmin, "weight", zmax - zmin)})`, x, y, xaxis.l2p(c + 0.5) - x - xgap, yaxis.l2p(r + 0.5) - y - xgap);
     }
   }
   return cells.group();

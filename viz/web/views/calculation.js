@@ -27,9 +27,9 @@ function beforeRotation(turned, angles) {
 
 /**
  * @param {Head} head @param {number} query @param {string} name the query's label @param {string[]} keys
- * @param {{stage?: number, angles?: Matrix, numbers?: boolean, litKey?: number | null}} [options] `numbers` spells vectors out
+ * @param {{stage?: number, angles?: Matrix, numbers?: boolean, withMask?: boolean, litKey?: number | null}} [options] `numbers` spells vectors out
  */
-export function calculation(head, query, name, keys, { stage = STAGES.sum, angles, numbers = false, litKey } = {}) {
+export function calculation(head, query, name, keys, { stage = STAGES.sum, angles, numbers = false, withMask = false, litKey } = {}) {
   const { k, v, bias, mask } = head;
   const q = row(head.q, query), weights = row(head.weights, query), z = headOutput(head, query);
   const keyLimit = colourLimit(k.data), valueLimit = colourLimit(v.data);
@@ -45,7 +45,7 @@ export function calculation(head, query, name, keys, { stage = STAGES.sum, angle
     { id: "dot", from: STAGES.score, title: [span("role-q", "q"), " · ", span("role-k", "k")], cell: (key) => fixed(at(head.dots, query, key)) },
     { id: "scaled", from: STAGES.scale, title: scaleName(head), cell: (key) => fixed(at(head.dots, query, key) * head.scale) },
     { id: "bias", from: STAGES.scale, skip: !bias, title: t("calc.bias"), cell: (key) => bias && [span("quiet", `${fixed(at(bias, query, key))} → `), fixed(at(head.scores, query, key))] },
-    { id: "mask", from: STAGES.softmax, skip: numbers || (!mask && stage < STAGES.sum), title: t("calc.mask"), cell: (key) => (allowed(key) ? span("quiet", t("calc.kept")) : "−∞") },
+    { id: "mask", from: STAGES.softmax, skip: !withMask, title: t("calc.mask"), cell: (key) => (allowed(key) ? span("quiet", t("calc.kept")) : "−∞") },
     { id: "weight", from: STAGES.softmax, title: "softmax", cell: (key) => div("weight-cell", meter(weights[key]), fixed(weights[key], 3)), total: `Σ ${fixed(sum(weights), 3)}` },
     { id: "v", from: STAGES.values, skip: numbers, title: span("role-v", "v"), cell: (key) => vector(row(v, key), "v", valueLimit) },
     { id: "weighted", from: STAGES.values, title: [`${t("weight")} × `, span("role-v", "v")], cell: (key) => vector(row(v, key).map((x) => x * weights[key]), "v", valueLimit), total: stage >= STAGES.sum && vector(z, "z", valueLimit) },

@@ -7,16 +7,19 @@ import { tint } from "../core/theme.js";
 import { marked } from "../core/words.js";
 import { candidateBars } from "../draw/bars.js";
 import { button, headMenus, select, toolbar } from "../draw/controls.js";
-import { attentionTable, drawAttention } from "./attention.js";
+import { attentionTable, drawAttention, labels } from "./attention.js";
 
 const STEP_MS = 1600;
 const SPEEDS = [0.5, 1, 2, 4];
 const MOST_ROWS = 24; // longer outputs show a window that follows the current step
 
-/** The rows from `first` on. @param {import("./attention.js").Table} table @param {number} first @param {number} count */
-function rowWindow(table, first, count) {
+/** Names for tokens that are not written yet would give the ending away. @param {Group[]} groups @param {number} last */
+const knownUpTo = (groups, last) => groups.map((each, index) => (index > last ? { ...each, label: "" } : each));
+
+/** `count` rows from `first` on. @param {import("./attention.js").Table} table @param {number} first @param {number} count @param {number} position */
+function rowWindow(table, first, count, position) {
   const cut = (/** @type {Matrix} */ m) => matrix(count, m.cols, (r, c) => at(m, first + r, c));
-  return { ...table, rows: table.rows.slice(first, first + count), values: cut(table.values), mask: table.mask && cut(table.mask) };
+  return { ...table, rows: knownUpTo(table.rows, position).slice(first, first + count), values: cut(table.values), mask: table.mask && cut(table.mask) };
 }
 
 /** Send a copy of the winning token from its bar to its place in the next input. @param {Element | null} from @param {Element | null} to @param {number} duration */
@@ -34,7 +37,8 @@ export function createPlayer(host, app, { compact = false } = {}) {
   const [selfPlot, crossPlot, next] = [div("plot"), div("plot"), div("candidates")];
   const panels = [selfPlot, crossPlot, next].map((body) => div("panel", h("h3"), body));
   const status = h("p", { class: "player-status", role: "status" });
-  const picture = div("player-picture picture", source, input, div("panels", compact ? panels.slice(1) : panels), status);
+  const panelRow = div("panels", compact ? panels.slice(1) : panels);
+  const picture = div("player-picture picture", source, input, panelRow, status);
   fill(host, div("player", div("player-controls", transport, div("field scrubber", scrubber, count), menus), picture));
 
   const last = () => app.trace.info.steps.length - 1;
@@ -73,8 +77,8 @@ export function createPlayer(host, app, { compact = false } = {}) {
     return tokens.map((token, i) => h("span", { class: `chip ${i < promptLength ? "prompt" : ""}`, style: tint(weights[i]), title: fixed(weights[i], 4) }, marked(token)));
   }
 
-  /** @param {number} height of the panels */
-  async function update(height) {
+  /** @param {() => number} room the height left for the plots, asked once the lines above them are drawn */
+  async function update(room) {
     const { trace } = app, { steps, truncated } = trace.info;
     const translates = trace.kinds.includes("cross");
     const choice = trace.resolve({ ...app.store.state, kind: translates ? "cross" : "decoder" });
@@ -94,6 +98,7 @@ export function createPlayer(host, app, { compact = false } = {}) {
     shownStep = index;
 
     [t("player.self"), t("kind.cross"), t("player.next")].forEach((title, i) => (panels[i].children[0].textContent = title));
+    const height = room();
     fill(next, candidateBars(step, undefined, height < 16 * em(host) ? 6 : 8));
     const ending = truncated ? "player.cut" : step.forced ? "player.forced" : "player.end";
     status.textContent = t(index === last() ? ending : step.forced ? "player.forced" : "player.chosen", { token: step.chosen.label, count: steps.length });
@@ -101,12 +106,12 @@ export function createPlayer(host, app, { compact = false } = {}) {
     const rows = Math.min(MOST_ROWS, self.rows.length), first = Math.max(0, position + 1 - rows);
     const look = { height, shown: position + 1 - first, litRow: position - first, rowTitle: undefined, colTitle: undefined, asides: undefined };
     await Promise.all([
-      !compact && drawAttention(selfPlot, rowWindow(self, first, rows), { ...look, ...(cross && { legend: null }) }),
-      cross && drawAttention(crossPlot, rowWindow(cross, first, rows), look),
+      !compact && drawAttention(selfPlot, { ...rowWindow(self, first, rows, position), cols: knownUpTo(self.cols, position) }, { ...look, roomFor: [...labels(self.rows), ...labels(self.cols)], ...(cross && { legend: null }) }),
+      cross && drawAttention(crossPlot, rowWindow(cross, first, rows, position), { ...look, roomFor: labels(cross.rows) }),
     ]);
   }
 
   /** @type {Record<string, () => void>} */
   const keys = { " ": togglePlay, ArrowLeft: () => go(current() - 1), ArrowRight: () => go(current() + 1), Home: () => go(0), End: () => go(last()) };
-  return { update, keys, picture, go, dispose: () => clearTimeout(timer) };
+  return { update, keys, picture, panelRow, dispose: () => clearTimeout(timer) };
 }

@@ -1,0 +1,142 @@
+// Train: watch a tiny Transformer learn a task, and its attention form.
+
+import { div, fill, h, messageOf, notice, span } from "../core/dom.js";
+import { NO_EXPERIMENT } from "../core/experiment.js";
+import { at, fixed, fromRows, matrix, mean, percent } from "../core/math.js";
+import { initialOf } from "../core/store.js";
+import { button, checkbox, numbered, segmented, select, toolbar } from "../draw/controls.js";
+import { curves, heatmap } from "../draw/plots.js";
+import { save } from "../share/save.js";
+
+/**
+ * @typedef {{task: string, heads: number, layers: number, positions: boolean}} Recipe
+ * @typedef {{step: number, seconds: number, loss: number, accuracy: number, guesses: string[], attention: number[][][][]}} Snapshot
+ * @typedef {{key: string, state: string, ahead: number, recipe: Recipe, steps: number, source: string[], target: string[], snapshots: Snapshot[]}} Run
+ */
+
+const POLL_MS = 350;
+const TASKS = /** @type {Record<string, string>} */ ({ copy: "3 1 4 → 3 1 4", reverse: "3 1 4 → 4 1 3", sort: "3 1 4 → 1 3 4" });
+const isActive = (/** @type {Run | null} */ run) => !!run && ["waiting", "training"].includes(run.state);
+const counts = (/** @type {number[]} */ values) => values.map((value) => /** @type {[number, string]} */ ([value, String(value)]));
+
+/** @param {Run} run @param {Snapshot | undefined} shown */
+function statusLine({ state, ahead }, shown) {
+  if (state === "cancelled") return "Stopped before it began.";
+  if (!shown) return ahead > 1 ? `Waiting: ${ahead - 1} ahead of you in the queue.` : "Starting…";
+  return `${{ training: "Training", stopped: "Stopped" }[state] ?? "Finished"}. Step ${shown.step}, ${fixed(shown.seconds, 0)} s: loss ${fixed(shown.loss, 3)}, ${percent(shown.accuracy)} exactly right.`;
+}
+
+/** @param {HTMLElement} root @param {App} app @returns {Page} */
+export function mount(root, app) {
+  const { store, server } = app;
+  /** @type {Recipe} */
+  let recipe = { task: "reverse", heads: 2, layers: 1, positions: true };
+  /** @type {Run | null} */
+  let run = null;
+  /** The snapshot on show, or null to follow the newest. @type {number | null} */
+  let scrubbed = null;
+  /** @type {{layer: number | null, head: number}} */
+  let view = { layer: null, head: -1 };
+  let following = "", problem = "";
+
+  const settings = div("card train-settings"), after = toolbar(), menus = toolbar(), guesses = div("chips");
+  const status = h("p", { class: "player-status" });
+  const scrubber = h("input", { type: "range", min: 0, "aria-label": "Moment of the run", oninput: () => ((scrubbed = scrubber.valueAsNumber), app.refresh()) });
+  const [loss, accuracy, attention] = [div("plot"), div("plot"), div("plot")];
+  const picture = div("panels picture", div("panel", loss, accuracy), div("panel", menus, attention, guesses));
+  const results = div("card", div("player-controls", status, div("field scrubber", scrubber), after), picture);
+  const welcome = div("card train-welcome", h("h2", {}, "Watch attention form"),
+    h("p", {}, "Press Train. The same Transformer as the translator, only tiny, starts from random numbers and learns the task from fresh sequences of 4 to 8 digits."),
+    h("p", {}, "Its cross-attention begins as noise. Before you press: what pattern will it need? Afterwards, turn positions off and try again."));
+  fill(root, settings, welcome, results);
+
+  /** @param {() => Promise<unknown>} action */
+  async function attempt(action) {
+    try {
+      problem = "";
+      await action();
+    } catch (error) {
+      problem = messageOf(error);
+      if (run && isActive(run)) run.state = "stopped";
+    }
+    app.refresh();
+  }
+
+  /** @param {string} key */
+  async function follow(key) {
+    /** @type {Snapshot[]} */
+    const snapshots = [];
+    [run, scrubbed, view] = [null, null, { layer: null, head: -1 }];
+    while (following === key && (!run || isActive(run))) {
+      const { header } = await server.ask("training", { run: key, since: snapshots.length });
+      if (following !== key) return;
+      if (!run) recipe = header.recipe;
+      snapshots.push(...header.snapshots);
+      run = { ...header, key, snapshots };
+      app.refresh();
+      await new Promise((resolve) => setTimeout(resolve, POLL_MS));
+    }
+  }
+
+  /** Redraw only on a change, since redrawing would close an open menu. @param {HTMLElement} host @param {unknown[]} inputs @param {() => Child} content */
+  function fillOnChange(host, inputs, content) {
+    if (host.dataset.inputs !== JSON.stringify(inputs)) fill(host, content());
+    host.dataset.inputs = JSON.stringify(inputs);
+  }
+
+  function settingsPanel() {
+    const change = (/** @type {Partial<Recipe>} */ changes) => ((recipe = { ...recipe, ...changes }), app.refresh());
+    const start = () => attempt(async () => store.set({ run: (await server.ask("train", recipe)).header }));
+    return [toolbar(
+      segmented("Task", Object.keys(TASKS).map((task) => [task, task[0].toUpperCase() + task.slice(1)]), recipe.task, (task) => change({ task })),
+      span("numbers quiet", TASKS[recipe.task]),
+      select("Heads", counts([1, 2, 4, 8]), recipe.heads, (heads) => change({ heads })),
+      select("Layers", counts([1, 2, 3]), recipe.layers, (layers) => change({ layers })),
+      checkbox("Positions", recipe.positions, (positions) => change({ positions })),
+      isActive(run) ? button("Stop", () => attempt(() => server.ask("stop", { run: following })), { "data-key": "train" }) : button("Train", start, { class: "primary", "data-key": "train" })),
+    problem && notice(problem, "error")];
+  }
+
+  /** @param {Run} done */
+  function nextSteps({ key, source, recipe: { task } }) {
+    const fresh = { ...NO_EXPERIMENT, ...initialOf("kind", "layer", "head", "token", "key", "step", "tool") };
+    return [span("field-name", "Open in"),
+      ["Explore", "Decode", "Lab"].map((name) => button(name, () => app.open({ page: name.toLowerCase(), model: key, text: source.join(" ") }, fresh))),
+      button("Download", () => attempt(async () => save(`toy-${task}.zip`, await server.bytes("download", { run: key }))))];
+  }
+
+  /** @param {Run} current @param {Snapshot} shown */
+  async function drawRun(current, shown) {
+    const { snapshots, steps, source, target } = current, layer = view.layer ?? current.recipe.layers - 1;
+    const choose = (/** @type {Partial<typeof view>} */ changes) => ((view = { ...view, ...changes }), app.refresh());
+    fillOnChange(menus, [current.key, view], () => [h("h3", {}, "Cross-attention on a held-out sequence"),
+      current.recipe.layers > 1 && select("Layer", numbered(current.recipe.layers), layer, (value) => choose({ layer: value })),
+      select("Head", [[-1, "mean"], ...numbered(current.recipe.heads)], view.head, (head) => choose({ head }))]);
+    const wanted = [...target, "<end>"];
+    fill(guesses, span("field-name", "Its guesses, given the right digits so far:"), shown.guesses.map((guess, i) => h(guess === wanted[i] ? "span" : "mark", { class: "chip" }, guess)));
+    const heads = shown.attention[layer].filter((_, head) => view.head < 0 || head === view.head).map(fromRows);
+    const height = app.heightBelow(picture, 22), x = snapshots.map(({ step }) => step);
+    const common = { xTitle: "Training step", xRange: [0, steps], marker: shown.step, height: height / 2 };
+    await Promise.all([
+      curves(loss, { ...common, yTitle: "Held-out loss", lines: [{ name: "loss", x, y: snapshots.map((each) => each.loss) }] }),
+      curves(accuracy, { ...common, yTitle: "Held-out exact match", yRange: [-0.03, 1.03], yFormat: ".0%", lines: [{ name: "exact match", x, y: snapshots.map((each) => each.accuracy) }] }),
+      heatmap(attention, { values: matrix(heads[0].rows, heads[0].cols, (r, c) => mean(heads.map((each) => at(each, r, c)))), rows: wanted, cols: [...source, "<end>"], rowTitle: "Output", colTitle: "Input", height: height - 66 }),
+    ]);
+    app.exportable = { picture, title: `Learning to ${current.recipe.task}, step ${shown.step}` };
+  }
+
+  async function update() {
+    if (store.state.run !== following && (following = store.state.run)) attempt(() => follow(following));
+    fillOnChange(settings, [recipe, isActive(run), problem], settingsPanel);
+    welcome.hidden = !(results.hidden = !run);
+    if (!run) return;
+    const current = run, last = run.snapshots.length - 1, shown = run.snapshots.at(scrubbed ?? last);
+    const done = !isActive(run) && !!shown;
+    status.textContent = statusLine(run, shown);
+    Object.assign(scrubber, { max: Math.max(0, last), value: scrubbed ?? last, hidden: !done });
+    fillOnChange(after, [run.key, done], () => done && nextSteps(current));
+    picture.hidden = !shown;
+    if (shown) await drawRun(run, shown);
+  }
+  return { update, dispose: () => (following = "") };
+}
