@@ -63,7 +63,11 @@ def _export(args: argparse.Namespace) -> int:
         raise HeedmapError('Give one sentence in quotes: heedmap export "TEXT" -o FILE.html')
     output = Path(args.output or ("lesson.html" if args.lesson else "heedmap.html")).expanduser()
     key, texts = CATALOG.open(args.model, keep=True), list(map(normalize, args.text))
-    page = lesson_html(key, texts) if args.lesson else explore_html(CATALOG.trace(key, Request(texts[0])))
+    page = (
+        lesson_html(key, texts)
+        if args.lesson
+        else explore_html(CATALOG.trace(key, Request(texts[0])))
+    )
     write_atomically(output, page.encode())
     print(f"Wrote {output} ({len(page) / 1e6:.1f} MB)")
     return 0
@@ -76,7 +80,9 @@ def _train(args: argparse.Namespace) -> int:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = _Parser(prog="heedmap", description="See a real Transformer at work.", allow_abbrev=False)
+    parser = _Parser(
+        prog="heedmap", description="See a real Transformer at work.", allow_abbrev=False
+    )
     commands = parser.add_subparsers(dest="command")
 
     def command(name: str, summary: str) -> argparse.ArgumentParser:
@@ -105,20 +111,47 @@ def _parser() -> argparse.ArgumentParser:
     export.set_defaults(run=_export)
 
     train = command("train", "learn a translator from sentence pairs")
-    train.add_argument("files", nargs="+", metavar="FILE", help="TSV, CSV, JSON Lines, TMX, or two line-aligned files")
-    train.add_argument("--out", metavar="DIR", help="the folder to write; the same command resumes it")
+    train.add_argument(
+        "files",
+        nargs="+",
+        metavar="FILE",
+        help="TSV, CSV, JSON Lines, TMX, or two line-aligned files",
+    )
+    train.add_argument(
+        "--out", metavar="DIR", help="the folder to write; the same command resumes it"
+    )
     train.add_argument("--minutes", type=float, metavar="N", help="default: fitted to the corpus")
-    train.add_argument("--reverse", action="store_true", help="translate from the second column to the first")
-    train.add_argument("--dev", nargs="+", metavar="FILE", help="pairs to score on; default: split off")
+    train.add_argument(
+        "--reverse", action="store_true", help="translate from the second column to the first"
+    )
+    train.add_argument(
+        "--dev", nargs="+", metavar="FILE", help="pairs to score on; default: split off"
+    )
     train.add_argument("--device", metavar="D", help="cpu, cuda or mps; default: the best present")
     train.add_argument("--dry-run", action="store_true", help="show what was read, and stop")
-    train.add_argument("--columns", metavar="A,B", help="source and target: numbers from 1, names or languages")
+    train.add_argument(
+        "--columns", metavar="A,B", help="source and target: numbers from 1, names or languages"
+    )
     train.add_argument("--format", choices=("tsv", "csv", "jsonl", "tmx"), help="default: detected")
-    train.add_argument("--header", action=argparse.BooleanOptionalAction, help="whether the first row names the columns")
+    train.add_argument(
+        "--header",
+        action=argparse.BooleanOptionalAction,
+        help="whether the first row names the columns",
+    )
+    train.add_argument(
+        "--shortest",
+        action="store_true",
+        help="with two files of unequal length, stop at the shorter",
+    )
     train.add_argument("--encoding", help=_ENCODING_HELP)
     train.add_argument("--title", help="the model's name in its card")
     train.add_argument("--credit", default="", help="who made the data, for the model card")
-    train.add_argument("--example", action="append", default=[], help="a sentence for the Examples menu; repeatable")
+    train.add_argument(
+        "--example",
+        action="append",
+        default=[],
+        help="a sentence for the Examples menu; repeatable",
+    )
     train.set_defaults(run=_train)
     return parser
 

@@ -54,7 +54,9 @@ def encoder_weights(backend: Backend, layer: int) -> dict[str, Array]:
 
 
 @torch.inference_mode()
-def shuffled_outputs(backend: Backend, trace: Trace, seed: int) -> tuple[list[int], dict[str, Array]]:
+def shuffled_outputs(
+    backend: Backend, trace: Trace, seed: int
+) -> tuple[list[int], dict[str, Array]]:
     """A new order for the words, and the encoder's output both ways, with positions and without."""
     network, tokens = _network(backend), trace.attention("encoder").keys
     words: list[list[int]] = []

@@ -41,7 +41,9 @@ def _repeated_random_tokens(backend: Backend, seed: int) -> Trace:
     about = backend.description
     rng = random.Random(seed)
     pieces = map(backend.piece, rng.sample(range(backend.vocab_size), min(backend.vocab_size, 900)))
-    words = [p for p in pieces if not p.special and p.data.strip().decode(errors="ignore").isalnum()]
+    words = [
+        p for p in pieces if not p.special and p.data.strip().decode(errors="ignore").isalnum()
+    ]
     noise = words[: min(_REPEATED_TOKENS, (about.max_tokens - 4) // 2)] * 2
     request = Request(about.examples[0])
     frame = read_request(backend, request)

@@ -8,7 +8,7 @@ import numpy as np
 from model.errors import HeedmapError
 from model.request import Kind
 from model.tokens import Token
-from model.trace import Array, Attention, Trace
+from model.trace import Array, Attention, Trace, checked_index
 
 
 @dataclass(frozen=True)
@@ -21,32 +21,31 @@ class HeadScore:
 
 def _mean_weight(attention: Attention, targets: Array) -> Array | None:
     """The weight on `targets` [query, key], averaged over the queries that have any."""
+    if attention.kind == "cross":  # its queries and keys are different sentences
+        return None
     rows, columns = np.nonzero(targets & attention.mask)
-    if attention.kind == "cross" or not len(rows):
+    if not len(rows):
         return None
     total: Array = attention.weights[:, rows, columns].sum(axis=1) / len(set(rows.tolist()))
     return total
 
 
 def _offset(by: int) -> Callable[[Attention], Array | None]:
-    return lambda attention: _mean_weight(attention, np.eye(*attention.mask.shape, by, dtype=bool))
+    return lambda attention: _mean_weight(attention, np.eye(len(attention.keys), k=by, dtype=bool))
 
 
 def _earlier_copies(attention: Attention) -> Array:
     """[query, key]: the key is an earlier occurrence of the token that the query reads."""
     ids = np.array([token.id for token in attention.keys])
-    return np.tril((ids[:, None] == ids) & _ordinary(attention.keys), -1)
+    copies: Array = np.tril((ids[:, None] == ids) & _ordinary(attention.keys), -1)
+    return copies
 
 
 def _duplicate(attention: Attention) -> Array | None:
-    if attention.kind == "cross":
-        return None
     return _mean_weight(attention, _earlier_copies(attention))
 
 
 def _induction(attention: Attention) -> Array | None:
-    if attention.kind == "cross":
-        return None
     return _mean_weight(attention, np.tril(np.roll(_earlier_copies(attention), 1, axis=1), -1))
 
 
@@ -128,7 +127,9 @@ def rank_heads(traces: Sequence[Trace], pattern: Pattern) -> list[HeadScore]:
         scores = [score for score in map(pattern.score, layers) if score is not None]
         if scores:
             means = np.mean(scores, axis=0).tolist()
-            ranked += [HeadScore(layers[0].kind, layers[0].layer, *each) for each in enumerate(means)]
+            ranked += [
+                HeadScore(layers[0].kind, layers[0].layer, *each) for each in enumerate(means)
+            ]
     return sorted(ranked, key=lambda head: -head.score)
 
 

@@ -41,7 +41,9 @@ def find_folder(source: str | os.PathLike[str]) -> Path | None:
     return None
 
 
-def load_backend(source: str | os.PathLike[str], on_progress: Callable[[float], object] | None = None) -> "Backend":
+def load_backend(
+    source: str | os.PathLike[str], on_progress: Callable[[float], object] | None = None
+) -> "Backend":
     """Load a bundled model, a folder, or a hub model. Imports wait until they are needed."""
     folder = find_folder(source)
     if folder is None or _holds_hub_model(folder):

@@ -1,13 +1,15 @@
 """Text to token ids and back, with SentencePiece."""
 
 import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 import sentencepiece
 
 from model.tokens import Piece, sentencepiece_bytes
 
 PAD, UNKNOWN, START, END = 0, 1, 2, 3
+BREAK = "|||"  # in the sentences that a Chinese tokenizer learns from: never merge across this
 _SPECIAL_LABELS = {PAD: b"<pad>", UNKNOWN: b"<unk>", START: b"<start>", END: b"<end>"}
 
 
@@ -19,9 +21,25 @@ class Tokenizer:
         self.pieces = sentencepiece.SentencePieceProcessor(model_proto=serialized)
 
     @classmethod
-    def learn(cls, sentences: Iterable[str], vocab_size: int, split_digits: bool = True) -> "Tokenizer":
-        """Learn byte-pair merges from normalized sentences."""
+    def learn(
+        cls,
+        sentences: Iterable[str],
+        vocab_size: int,
+        split_digits: bool = True,
+        folding: Mapping[str, str] | None = None,
+    ) -> "Tokenizer":
+        """Learn byte-pair merges. `folding` maps characters to the ones to read in their place."""
         serialized = io.BytesIO()
+        sentencepiece.set_min_log_level(2)
+        rules: dict[str, Any] = {"normalization_rule_name": "identity"}
+        if folding:
+            normalizer = sentencepiece.SentencePieceNormalizer(
+                norm_map=list(folding.items()),
+                add_dummy_prefix=True,
+                escape_whitespaces=True,
+                remove_extra_whitespaces=True,
+            )
+            rules = {"normalizer": normalizer, "pretokenization_delimiter": BREAK}
         sentencepiece.SentencePieceTrainer.train(
             sentence_iterator=iter(sentences),
             model_writer=serialized,
@@ -29,14 +47,15 @@ class Tokenizer:
             vocab_size=vocab_size,
             hard_vocab_limit=False,
             character_coverage=0.99995,
+            max_sentence_length=100_000,
             byte_fallback=True,
             split_digits=split_digits,
-            normalization_rule_name="identity",
             pad_id=PAD,
             unk_id=UNKNOWN,
             bos_id=START,
             eos_id=END,
             minloglevel=2,
+            **rules,
         )
         return cls(serialized.getvalue())
 
@@ -57,4 +76,4 @@ class Tokenizer:
     def unseen_characters(self, text: str) -> list[str]:
         """Characters that split into several bytes, being too rare to have earned a token."""
         wide = (c for c in dict.fromkeys(text) if not c.isascii())
-        return [c for c in wide if self.pieces.piece_to_id(c) == UNKNOWN]
+        return [c for c in wide if self.pieces.is_byte(self.encode(c)[-1])]

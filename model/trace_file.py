@@ -86,7 +86,13 @@ def load_trace(path: str | os.PathLike[str]) -> Trace:
     except OSError as error:
         reason = error.strerror or error
         raise HeedmapError(f"{path} cannot be read ({reason}). Check the path.") from None
-    except (safetensors.SafetensorError, msgspec.MsgspecError, ValueError, KeyError, TypeError) as error:
+    except (
+        safetensors.SafetensorError,
+        msgspec.MsgspecError,
+        ValueError,
+        KeyError,
+        TypeError,
+    ) as error:
         raise HeedmapError(
             f"{path} is damaged, or is not a saved trace ({error}). Save the trace again."
         ) from None

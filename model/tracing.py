@@ -199,7 +199,9 @@ def _assemble(
         model=about.name,
         request=request,
         output="",
-        encoder=assembly.assemble_input(recorder, "encoder", source, about.scheme) if source else None,
+        encoder=assembly.assemble_input(recorder, "encoder", source, about.scheme)
+        if source
+        else None,
         decoder=assembly.assemble_input(recorder, "decoder", read, about.scheme) if read else None,
         attentions=attentions,
         feed_forwards=(

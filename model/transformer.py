@@ -59,8 +59,7 @@ class MultiHeadAttention(nn.Module):
         k, v = self.keys_and_values(x, memory, cache)
         z = attend(q, k, v, mask, self.scale, probe, self.site)
         concatenated = z.transpose(1, 2).flatten(2)  # [batch, query, d_model]
-        output: Tensor = self.w_o(concatenated)
-        return output
+        return self.w_o(concatenated)
 
     def keys_and_values(
         self, x: Tensor, memory: Tensor | None, cache: KVCache | None
@@ -78,7 +77,7 @@ class MultiHeadAttention(nn.Module):
 
     def split_heads(self, x: Tensor) -> Tensor:
         # [batch, token, d_model] -> [batch, head, token, d_k]
-        return x.unflatten(-1, (self.heads, -1)).transpose(1, 2)
+        return x.view(*x.shape[:2], self.heads, -1).transpose(1, 2)
 
 
 class FeedForward(nn.Module):
@@ -93,21 +92,21 @@ class FeedForward(nn.Module):
     def forward(self, x: Tensor, probe: Probe) -> Tensor:
         hidden = self.w_1(x).relu()  # [batch, token, d_ff]
         probe.record(self.site, hidden=hidden)
-        output: Tensor = self.w_2(hidden)
-        return output
+        return self.w_2(hidden)
 
 
 class AddAndNorm(nn.Module):
     """LayerNorm(x + sublayer(x)), which closes every sublayer (3.1)."""
 
-    def __init__(self, size: Architecture, site: Site) -> None:
+    def __init__(self, size: Architecture, site: Site, dropout: float) -> None:
         super().__init__()
         self.site = site
+        self.dropout = nn.Dropout(dropout)
         self.norm = nn.LayerNorm(size.d_model)
 
     def forward(self, x: Tensor, update: Tensor, probe: Probe) -> Tensor:
-        added = x + update
-        output: Tensor = self.norm(added)
+        added = x + (self.dropout(update) if self.training else update)
+        output = self.norm(added)
         probe.record(self.site, input=x, update=update, added=added, output=output)
         return output
 
@@ -115,12 +114,12 @@ class AddAndNorm(nn.Module):
 class EncoderLayer(nn.Module):
     """Self-attention, then feed-forward."""
 
-    def __init__(self, size: Architecture, layer: int) -> None:
+    def __init__(self, size: Architecture, layer: int, dropout: float) -> None:
         super().__init__()
         self.self_attention = MultiHeadAttention(size, ("encoder", layer))
-        self.after_self_attention = AddAndNorm(size, ("encoder", layer))
+        self.after_self_attention = AddAndNorm(size, ("encoder", layer), dropout)
         self.feed_forward = FeedForward(size, ("encoder.feed_forward", layer))
-        self.after_feed_forward = AddAndNorm(size, ("encoder.feed_forward", layer))
+        self.after_feed_forward = AddAndNorm(size, ("encoder.feed_forward", layer), dropout)
 
     def forward(self, x: Tensor, mask: Tensor | None, probe: Probe) -> Tensor:
         x = self.after_self_attention(x, self.self_attention(x, mask, probe), probe)
@@ -131,14 +130,14 @@ class EncoderLayer(nn.Module):
 class DecoderLayer(nn.Module):
     """Masked self-attention, cross-attention to the encoder's output, then feed-forward."""
 
-    def __init__(self, size: Architecture, layer: int) -> None:
+    def __init__(self, size: Architecture, layer: int, dropout: float) -> None:
         super().__init__()
         self.self_attention = MultiHeadAttention(size, ("decoder", layer))
-        self.after_self_attention = AddAndNorm(size, ("decoder", layer))
+        self.after_self_attention = AddAndNorm(size, ("decoder", layer), dropout)
         self.cross_attention = MultiHeadAttention(size, ("cross", layer))
-        self.after_cross_attention = AddAndNorm(size, ("cross", layer))
+        self.after_cross_attention = AddAndNorm(size, ("cross", layer), dropout)
         self.feed_forward = FeedForward(size, ("decoder.feed_forward", layer))
-        self.after_feed_forward = AddAndNorm(size, ("decoder.feed_forward", layer))
+        self.after_feed_forward = AddAndNorm(size, ("decoder.feed_forward", layer), dropout)
 
     def forward(
         self,
@@ -160,12 +159,13 @@ class DecoderLayer(nn.Module):
 class Transformer(nn.Module):
     """The whole model. One table embeds both languages and scores the output (3.4)."""
 
-    def __init__(self, size: Architecture) -> None:
+    def __init__(self, size: Architecture, dropout: float = 0.0) -> None:
         super().__init__()
         self.size = size
+        self.dropout = nn.Dropout(dropout)  # in training only (5.4)
         self.embedding = nn.Parameter(torch.empty(size.vocab_size, size.d_model))
-        self.encoder = nn.ModuleList(EncoderLayer(size, i) for i in range(size.layers))
-        self.decoder = nn.ModuleList(DecoderLayer(size, i) for i in range(size.layers))
+        self.encoder = nn.ModuleList(EncoderLayer(size, i, dropout) for i in range(size.layers))
+        self.decoder = nn.ModuleList(DecoderLayer(size, i, dropout) for i in range(size.layers))
         # Times √d_model in `embed`, this starts the embeddings about as large as the sinusoids.
         nn.init.normal_(self.embedding, std=0.7 * size.d_model**-0.5)
 
@@ -176,8 +176,8 @@ class Transformer(nn.Module):
         if not (self.size.positions and probe.positions):
             positions = torch.zeros_like(positions)
         x = embeddings + positions
-        probe.record(site, embeddings=embeddings, positions=positions, input=x)
-        return x
+        probe.record(site, embeddings=embeddings, positions=positions)
+        return self.dropout(x) if self.training else x
 
     def encode(self, source: Tensor, mask: Tensor | None = None, probe: Probe = NO_PROBE) -> Tensor:
         """Source ids -> memory [batch, token, d_model]. The mask hides a batch's padding."""

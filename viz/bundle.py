@@ -87,7 +87,9 @@ def _describe_kind(trace: Trace, kind: str) -> dict[str, object]:
     layers = trace.layers(kind)
     first = layers[0]
     by_prediction = kind != "encoder" and "cross" in trace.kinds and bool(trace.predicted)
-    scores = {name: [pattern.score(layer) for layer in layers] for name, pattern in PATTERNS.items()}
+    scores = {
+        name: [pattern.score(layer) for layer in layers] for name, pattern in PATTERNS.items()
+    }
     return {
         "layers": len(layers),
         "heads": len(first.q),
@@ -155,13 +157,17 @@ def whole(trace: Trace, for_lesson: bool = False) -> bytes:
     arrays |= _lesson_arrays(trace) if for_lesson else {}
     rounded = _size(arrays) > FULL_PRECISION_BYTES
     if rounded:
-        arrays = {n: a.astype(np.float16) if a.dtype == np.float32 else a for n, a in arrays.items()}
+        arrays = {
+            n: a.astype(np.float16) if a.dtype == np.float32 else a for n, a in arrays.items()
+        }
     return _pack_trace(trace, arrays, rounded)
 
 
 def more_arrays(trace: Trace, names: Iterable[str]) -> bytes:
     others = _input_arrays(trace) | _lesson_arrays(trace)
-    return pack({}, {name: others[name] if name in others else _find(trace, name) for name in names})
+    return pack(
+        {}, {name: others[name] if name in others else _find(trace, name) for name in names}
+    )
 
 
 def _find(trace: Trace, name: str) -> Array:

@@ -32,7 +32,7 @@ def not_text(name: str) -> HeedmapError:
 def wrap_model(network: object, tokenizer: object) -> "HubModel":
     if not isinstance(network, PreTrainedModel):
         raise HeedmapError(f"wrap() needs a transformers model, not {type(network).__name__}.")
-    name = network.name_or_path.rstrip("/").rpartition("/")[2] or type(network).__name__
+    name = (network.name_or_path or "").rstrip("/").rpartition("/")[2] or type(network).__name__
     if network.main_input_name != "input_ids":
         raise not_text(name)
     if not isinstance(tokenizer, PreTrainedTokenizerBase):
@@ -163,7 +163,7 @@ class HubModel(Backend):
         if len(tokens) > self.description.max_tokens:
             raise self.too_long(f"{len(tokens)} tokens")
         pieces, segments = zip(*tokens, strict=True)
-        notes = ()
+        notes: tuple[str, ...] = ()
         if unknown := dict.fromkeys(p.data.decode().strip() for p in pieces if p.remark):
             shown = " ".join(list(unknown)[:8])
             notes = (f"This model has no token for {shown}, and reads each as 'unknown'.",)
@@ -188,7 +188,9 @@ class HubModel(Backend):
 
     def output_limits(self, reading: Reading) -> tuple[int, int]:
         most = min(MAX_NEW_TOKENS, self.positions - len(reading.opening) + 1)
-        return (min(128, 2 * len(reading.source) + 16) if reading.source else USUAL_CONTINUATION), most
+        return (
+            min(128, 2 * len(reading.source) + 16) if reading.source else USUAL_CONTINUATION
+        ), most
 
     def start(self, reading: Reading, probe: Probe) -> _Decoder:
         if not reading.source:
@@ -216,7 +218,9 @@ class HubModel(Backend):
         stack = base.decoder if self.has_both_stacks else base
         norm = next(filter(None, (getattr(stack, n, None) for n in _FINAL_NORMS)), lambda x: x)
         # The first state is the embeddings, and the last has been through the norm already.
-        hidden = torch.cat([*(norm(state[:, -keep:]) for state in states[1:-1]), states[-1][:, -keep:]])
+        hidden = torch.cat(
+            [*(norm(state[:, -keep:]) for state in states[1:-1]), states[-1][:, -keep:]]
+        )
         if getattr(self.network.config, "scale_decoder_outputs", False):
             hidden = hidden * hidden.shape[-1] ** -0.5  # T5, when its embeddings are tied
         logits: Tensor = self.network.get_output_embeddings()(hidden)

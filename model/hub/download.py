@@ -97,7 +97,9 @@ def files_to_fetch(name: str) -> dict[str, int]:
     """Ask the hub for the size of each file that Heedmap needs. Weights come last."""
     with _explained(name):
         info = hub.model_info(name, files_metadata=True, timeout=20)
-        listed = {file.rfilename: file.size for file in info.siblings or () if "/" not in file.rfilename}
+        listed = {
+            file.rfilename: file.size for file in info.siblings or () if "/" not in file.rfilename
+        }
         files = {
             file: size or hub.get_hf_file_metadata(hub.hf_hub_url(name, file)).size or 0
             for pattern in _WANTED
@@ -121,7 +123,7 @@ def download(
     files = files_to_fetch(name)
     finished, total = 0, max(1, sum(files.values()))
 
-    class Reporter(tqdm):  # type: ignore[type-arg]
+    class Reporter(tqdm):  # type: ignore[misc]
         received = 0.0
 
         def __init__(self, *args: Any, **kwargs: Any) -> None:

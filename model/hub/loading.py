@@ -20,7 +20,11 @@ from model.hub.suggested import full_name
 _LOADING = threading.Lock()  # from_pretrained changes process-wide settings while it runs
 _SAFE = {"local_files_only": True, "trust_remote_code": False}
 _HEADS = {
-    transformers.AutoModelForSeq2SeqLM: ("ForConditionalGeneration", "MTModel", "T5WithLMHeadModel"),
+    transformers.AutoModelForSeq2SeqLM: (
+        "ForConditionalGeneration",
+        "MTModel",
+        "T5WithLMHeadModel",
+    ),
     transformers.AutoModelForMaskedLM: ("ForMaskedLM", "ForPreTraining"),
     transformers.AutoModelForCausalLM: ("ForCausalLM", "LMHeadModel"),
     transformers.AutoModelForTextEncoding: ("EncoderModel",),
@@ -45,7 +49,9 @@ def _choose_class(name: str, folder: Path) -> Any:
     if "vocab_size" not in config or seen_or_heard & config.keys():
         raise not_text(name)
     saved_as = str((config.get("architectures") or [""])[0])
-    return next((auto for auto, ends in _HEADS.items() if saved_as.endswith(ends)), transformers.AutoModel)
+    return next(
+        (auto for auto, ends in _HEADS.items() if saved_as.endswith(ends)), transformers.AutoModel
+    )
 
 
 def _check_weights(name: str, folder: Path) -> None:
@@ -71,7 +77,9 @@ def load_hub_model(
         name, folder = source.resolve().name, source
     else:
         name = full_name(source)
-        folder = cached_folder(name) or download(name, lambda f: _choose_class(name, f), on_progress)
+        folder = cached_folder(name) or download(
+            name, lambda f: _choose_class(name, f), on_progress
+        )
     auto = _choose_class(name, folder)
     with _LOADING:
         verbosity = transformers.logging.get_verbosity()

@@ -24,7 +24,9 @@ def full_name(name: str) -> str:
 def examples_for(task: str, mask_token: str, prefixes: list[str]) -> tuple[str, ...]:
     """`prefixes` are the task prefixes that a T5 model lists in its config."""
     if prefixes:
-        translations = sorted((p for p in prefixes if "translate" in p), key=lambda p: "French" not in p)
+        translations = sorted(
+            (p for p in prefixes if "translate" in p), key=lambda p: "French" not in p
+        )
         others = [prefix + _NEWS for prefix in prefixes if prefix not in translations]
         return (*(prefix + _SENTENCE for prefix in translations), *others, TIRED)
     if task == "continue":

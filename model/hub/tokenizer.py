@@ -19,11 +19,14 @@ class HubTokenizer:
         self.inner = copy.deepcopy(tokenizer)
         self.lock = threading.Lock()
         added = getattr(self.inner, "added_tokens_decoder", {})
-        self.special_ids = {*self.inner.all_special_ids, *(i for i, t in added.items() if t.special)}
+        self.special_ids = {
+            *self.inner.all_special_ids,
+            *(i for i, t in added.items() if t.special),
+        }
         self.mask_id = self.inner.mask_token_id
         backend = getattr(self.inner, "backend_tokenizer", None)
         self.has_offsets = backend is not None
-        self.is_wordpiece = self.has_offsets and type(backend.model).__name__ == "WordPiece"
+        self.is_wordpiece = backend is not None and type(backend.model).__name__ == "WordPiece"
         self.is_byte_level = any("Ġ" in token for token in self.inner.tokenize("a b"))
 
     def piece(self, token: int) -> Piece:
@@ -69,7 +72,9 @@ class HubTokenizer:
         """Correct a piece of the user's text in the ways that its id alone cannot tell."""
         space = b" " if spaced or typed.startswith(" ") else b""
         if not piece.special:
-            return [replace(piece, data=space + piece.data.lstrip())] if self.is_wordpiece else [piece]
+            return (
+                [replace(piece, data=space + piece.data.lstrip())] if self.is_wordpiece else [piece]
+            )
         spelling = piece.data.decode()
         if piece.id == self.mask_id:
             return [Piece(piece.id, space + piece.data)]

@@ -9,7 +9,8 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-Pair = tuple[str, str]
+from model.corpus.pairs import Pair
+from model.training.chinese import has_han
 
 NEW_NAME_RATE = 0.35  # of the pairs with a name in them
 NEW_NUMBER_RATE = 0.5
@@ -73,6 +74,10 @@ def swap_names_and_numbers(pair: Pair, names: frozenset[str], rng: random.Random
     return source, target
 
 
+def _join(sentences: Sequence[str]) -> str:
+    return ("" if has_han(sentences[0]) else " ").join(sentences)
+
+
 def augmented_epoch(
     pairs: Sequence[Pair], names: frozenset[str], rng: random.Random
 ) -> Iterator[Pair]:
@@ -82,7 +87,7 @@ def augmented_epoch(
     while remaining:
         count = min(rng.choices(counts, shares)[0], len(remaining))
         group = [swap_names_and_numbers(remaining.pop(), names, rng) for _ in range(count)]
-        source, target = (" ".join(side) for side in zip(*group, strict=True))
+        source, target = map(_join, zip(*group, strict=True))
         # The two habits tend to come together, so one draw decides both.
         carelessness = rng.random()
         if carelessness < LOWER_CASE_RATE:

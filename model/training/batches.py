@@ -3,8 +3,8 @@
 import random
 from collections.abc import Iterable
 
+from model.corpus.pairs import Pair
 from model.tokenizer import END, START, Tokenizer
-from model.training.augment import Pair
 
 Example = tuple[list[int], list[int]]  # source + END, and START + target + END
 
@@ -30,9 +30,9 @@ def make_chunks(examples: list[Example], tokens: int, rng: random.Random) -> lis
         source, target = map(len, example)
         return target, source if target % 2 else -source  # zigzag: neighbours stay alike
 
-    chunks: list[list[Example]] = [[]]
+    chunks: list[list[Example]] = []
     for example in sorted(examples, key=by_length):
-        if chunks[-1] and (len(chunks[-1]) + 1) * (len(example[1]) - 1) > tokens:
+        if not chunks or (len(chunks[-1]) + 1) * (len(example[1]) - 1) > tokens:
             chunks.append([])
         chunks[-1].append(example)
     rng.shuffle(chunks)

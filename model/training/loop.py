@@ -6,12 +6,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from model.corpus.pairs import Pair
 from model.tokenizer import Tokenizer
-from model.training.augment import Pair, augmented_epoch, find_names
+from model.training.augment import augmented_epoch, find_names
 from model.training.batches import encode_pairs, make_chunks
-from model.training.trainer import Trainer
+from model.training.trainer import Progress, Trainer
 
-SAVE_EVERY_SECONDS = 60
+SAVE_EVERY_SECONDS = 30
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,11 @@ class Schedule:
     max_tokens: int = 128
     chunk_tokens: int = 1000
     chunks_per_step: int = 4
+    most_steps: int = 10**9  # a small corpus is used up before the time is
     seed: int = 0
+
+    def share_done(self, progress: Progress) -> float:
+        return max(progress.seconds / self.seconds, progress.step / self.most_steps)
 
 
 def train(
@@ -30,15 +35,15 @@ def train(
     names = find_names(pairs)
     progress = trainer.progress
     last_save = progress.seconds
-    while progress.seconds < schedule.seconds:
+    while schedule.share_done(progress) < 1:
         # Seeded by the epoch, so a resumed run rebuilds the same chunks and skips those it used.
         rng = random.Random(f"{schedule.seed}/{progress.epoch}")
         examples = encode_pairs(augmented_epoch(pairs, names, rng), tokenizer, schedule.max_tokens)
         chunks = make_chunks(examples, schedule.chunk_tokens, rng)
-        while progress.chunk < len(chunks) and progress.seconds < schedule.seconds:
+        while progress.chunk < len(chunks) and schedule.share_done(progress) < 1:
             started = time.monotonic()
             batch = chunks[progress.chunk : progress.chunk + schedule.chunks_per_step]
-            loss = trainer.step(batch, progress.seconds / schedule.seconds)
+            loss = trainer.step(batch, schedule.share_done(progress))
             progress.chunk += len(batch)
             progress.seconds += time.monotonic() - started
             if progress.seconds - last_save >= SAVE_EVERY_SECONDS:

@@ -9,6 +9,7 @@ from typing import Literal
 
 import torch
 
+from model.batching import pad, padding_mask
 from model.checkpoint import Checkpoint, Config
 from model.config import Architecture
 from model.probe import Recorder
@@ -16,7 +17,6 @@ from model.tokenizer import PAD, Tokenizer
 from model.tokens import label_alone
 from model.training.batches import Example, encode_pairs
 from model.training.trainer import Trainer
-from model.batching import pad, padding_mask
 from model.transformer import Transformer
 
 TaskName = Literal["copy", "reverse", "sort"]
@@ -63,10 +63,15 @@ class ToyRun:
     def __init__(self, recipe: Recipe, seed: int = 0) -> None:
         self.recipe, self.rng = recipe, random.Random(seed)
         self.tokenizer = _tokenizer()
-        size = Architecture(len(self.tokenizer), recipe.layers, 64, recipe.heads, 128, recipe.positions)
+        size = Architecture(
+            len(self.tokenizer), recipe.layers, 64, recipe.heads, 128, recipe.positions
+        )
         torch.manual_seed(seed)
         self.trainer = Trainer(Transformer(size))
-        self.held_out = [*EXAMPLES, *(random_digits(self.rng) for _ in range(HELD_OUT - len(EXAMPLES)))]
+        self.held_out = [
+            *EXAMPLES,
+            *(random_digits(self.rng) for _ in range(HELD_OUT - len(EXAMPLES))),
+        ]
 
     def solve(self, digits: str) -> str:
         return " ".join(TASKS[self.recipe.task](digits.split()))
@@ -100,7 +105,9 @@ class ToyRun:
         mask = padding_mask(source)
         logits = network.decode(target[:, :-1], network.encode(source, mask), mask, recorder)
         wanted, guessed = target[:, 1:], logits.argmax(dim=-1)
-        loss = torch.nn.functional.cross_entropy(logits.flatten(0, 1), wanted.flatten(), ignore_index=PAD)
+        loss = torch.nn.functional.cross_entropy(
+            logits.flatten(0, 1), wanted.flatten(), ignore_index=PAD
+        )
         accuracy = ((guessed == wanted) | (wanted == PAD)).all(dim=1).float().mean()
         layers = [recorder.parts(("cross", i), "weights")[0][0] for i in range(self.recipe.layers)]
         guesses = [label_alone(self.tokenizer.piece(token)) for token in guessed[0].tolist()]

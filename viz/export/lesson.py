@@ -30,8 +30,12 @@ def _answers(model: str, sentences: Sequence[str]) -> Iterator[Recorded]:
         yield _record("trace", model=model, request=request)
         yield _record("trace", model=model, request=request | {"switches": {"causal": False}})
         yield _record("anatomy", model=model, request=request)
-        yield from (_record("shuffle", model=model, request=request, seed=s) for s in range(SHUFFLES))
-        yield from (_record("sweep", model=model, request=request, kind="cross", layer=i) for i in layers)
+        yield from (
+            _record("shuffle", model=model, request=request, seed=s) for s in range(SHUFFLES)
+        )
+        yield from (
+            _record("sweep", model=model, request=request, kind="cross", layer=i) for i in layers
+        )
     for text in (DEMO, TIRED, WIDE):
         yield _record("trace", model="en-fr", request={"text": text})
     for each in dict.fromkeys((model, "en-fr")):
@@ -44,7 +48,9 @@ def _answers(model: str, sentences: Sequence[str]) -> Iterator[Recorded]:
 def lesson_html(model: str, sentences: Sequence[str]) -> str:
     about = CATALOG.backend(model).description
     if not about.follows_paper:
-        raise HeedmapError(f"The lesson is taught on the paper's architecture, not {model}. Use en-fr.")
+        raise HeedmapError(
+            f"The lesson is taught on the paper's architecture, not {model}. Use en-fr."
+        )
     if len(sentences) > MOST_SENTENCES:
         raise HeedmapError(f"A lesson file holds at most {MOST_SENTENCES} sentences. Give fewer.")
     chosen = list(dict.fromkeys(sentences or about.examples[:3]))

@@ -17,7 +17,10 @@ from viz.wire import pack
 Recorded = tuple[str, dict[str, object], bytes]
 NOTEBOOK_HEIGHT = 720
 _RELATIVE_IMPORT = re.compile(r'(from |import\()"(\.[^"]+\.js)"')
-_POLICY = "default-src 'none'; script-src 'unsafe-inline' data: blob:; style-src 'unsafe-inline'; img-src data: blob:"
+_POLICY = (
+    "default-src 'none'; script-src 'unsafe-inline' data: blob:; style-src 'unsafe-inline'; "
+    "img-src data: blob:"
+)
 
 
 def _base64(content: bytes) -> str:

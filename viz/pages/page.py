@@ -86,11 +86,27 @@ def _sentence_bar(visit: Visit, about: "Description", name: str) -> None:
 
     state.sentence, state.example, state.examples = visit.text, None, about.examples
     hint = "Type a sentence and press Enter"
-    st.text_input("Sentence", key="sentence", on_change=typed, placeholder=hint, label_visibility="collapsed")
+    st.text_input(
+        "Sentence", key="sentence", on_change=typed, placeholder=hint, label_visibility="collapsed"
+    )
     if about.takes_pairs:
         state.pair = visit.pair
-        st.text_input("Paired text", key="pair", on_change=typed, placeholder="Second sentence (optional)", label_visibility="collapsed")
-    st.selectbox("Examples", about.examples, key="example", on_change=picked, placeholder="Examples", index=None, label_visibility="collapsed")
+        st.text_input(
+            "Paired text",
+            key="pair",
+            on_change=typed,
+            placeholder="Second sentence (optional)",
+            label_visibility="collapsed",
+        )
+    st.selectbox(
+        "Examples",
+        about.examples,
+        key="example",
+        on_change=picked,
+        placeholder="Examples",
+        index=None,
+        label_visibility="collapsed",
+    )
     model_picker(visit, paper_only=name == "lesson")
 
 

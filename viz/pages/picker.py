@@ -23,7 +23,11 @@ def literal(text: str) -> str:
 
 
 def _title(key: str) -> str:
-    return _TITLES.get(key) or (f"Your {key.split('-')[1]} model ({key[-4:]})" if key.startswith("toy-") and key.count("-") > 1 else key)
+    return _TITLES.get(key) or (
+        f"Your {key.split('-')[1]} model ({key[-4:]})"
+        if key.startswith("toy-") and key.count("-") > 1
+        else key
+    )
 
 
 def switch_model(visit: Visit, key: str) -> None:
@@ -77,7 +81,9 @@ def model_opener(visit: Visit) -> None:
             if not st.button(f"Download {size}", type="primary"):
                 return
         bar = st.progress(0.0, "Opening the model and checking it against transformers…")
-        key = CATALOG.open(source, on_progress=lambda done: bar.progress(done, f"Downloading: {done:.0%}"))
+        key = CATALOG.open(
+            source, on_progress=lambda done: bar.progress(done, f"Downloading: {done:.0%}")
+        )
     except HeedmapError as error:
         st.error(literal(str(error)))
         return

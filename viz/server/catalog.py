@@ -115,7 +115,9 @@ class Catalog:
     def backend(self, key: str) -> "Backend":
         """The model behind a key that `knows` has accepted."""
         with self._lock:
-            loading = self._loading.setdefault("light" if self.is_light(key) else key, threading.Lock())
+            loading = self._loading.setdefault(
+                "light" if self.is_light(key) else key, threading.Lock()
+            )
         with loading:
             with self._lock:
                 found = self._kept.get(key) or self._toys.get(key) or self._opened.get(key)

@@ -29,7 +29,9 @@ class Lane:
     def submit(self, visitor: str, work: Callable[[], T]) -> Future[T]:
         future: Future[T] = Future()
         with self.changed:
-            live = {who: sum(not f.cancelled() for _, f in jobs) for who, jobs in self.waiting.items()}
+            live = {
+                who: sum(not f.cancelled() for _, f in jobs) for who, jobs in self.waiting.items()
+            }
             if live.get(visitor, 0) >= self.most_each:
                 raise Busy("The server is busy with your earlier requests. Wait for them.")
             if sum(live.values()) >= self.most_waiting:

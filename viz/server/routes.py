@@ -40,7 +40,9 @@ def _asset(request: Request) -> Response:
         headers["Content-Encoding"] = "gzip"
     else:
         content = gzip.decompress(content)
-    return Response(content, headers=headers, media_type="text/css" if name == STYLES else "text/javascript")
+    return Response(
+        content, headers=headers, media_type="text/css" if name == STYLES else "text/javascript"
+    )
 
 
 async def _body(request: Request, limit: int) -> bytes:

@@ -53,7 +53,12 @@ def _start(visitor: str, fields: object) -> bytes:
     recipe = checked(fields, Recipe)
     key = f"toy-{recipe.task}-{secrets.token_hex(8)}"
     digits = EXAMPLES[0].split()
-    about = {"recipe": recipe, "steps": STEPS, "source": digits, "target": TASKS[recipe.task](digits)}
+    about = {
+        "recipe": recipe,
+        "steps": STEPS,
+        "source": digits,
+        "target": TASKS[recipe.task](digits),
+    }
     run = _Run(visitor, about)
 
     def train() -> None:

@@ -31,7 +31,7 @@ const DRAW = {
     if (choice.head === "mean" || colour === "rollout") fill(bottom);
     else {
       const head = await trace.head(id), picked = store.state.key;
-      const key = picked !== null && picked < keys.length ? picked : argmax(row(head.weights, token));
+      const key = picked !== null && picked < keys.length ? picked : argmax(row(head.weights, token).map((weight, i) => (store.state.hide && keys[i].special ? -1 : weight)));
       fill(bottom, div("cell-calculation", h("b", {}, `${marked(queries[token])} → ${marked(keys[key])}`), cellCalculation(head, token, key),
         button("Whole calculation", () => store.set({ view: "qkv" }), { class: "link" })));
     }

@@ -1,0 +1,11 @@
+import js from "@eslint/js";
+import globals from "globals";
+
+export default [
+  { ignores: [".venv/", "runs/"] },
+  js.configs.recommended,
+  {
+    languageOptions: { globals: { ...globals.browser, Plotly: "readonly" } },
+    rules: { eqeqeq: "error", "prefer-const": "error", "no-shadow": "error" },
+  },
+];

@@ -1,0 +1,180 @@
+"""From sentence pairs to a model folder. The bundled checkpoints are made this way too."""
+
+import random
+import threading
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import filelock
+import safetensors
+import torch
+
+from model.checkpoint import Checkpoint, Config
+from model.corpus.pairs import Pair
+from model.errors import HeedmapError
+from model.files import write_atomically
+from model.tokenizer import Tokenizer
+from model.training.augment import augmented_epoch
+from model.training.batches import encode_pairs
+from model.training.card import model_card
+from model.training.folder import RunFolder
+from model.training.loop import train
+from model.training.plan import Plan, fingerprint, fit_plan, learn_tokenizer, usual_minutes
+from model.training.scoring import score_pairs, translate_all
+from model.training.trainer import Trainer
+from model.transformer import Transformer
+
+REPORT_EVERY_SECONDS = 20
+SAMPLES_PER_RUN = 8
+
+
+@dataclass(frozen=True)
+class Job:
+    train: Sequence[Pair]
+    dev: Sequence[Pair]
+    out: Path
+    minutes: float | None = None
+    device: str | None = None
+    title: str = ""
+    credit: str = ""
+    examples: tuple[str, ...] = ()
+
+
+def choose_device(wanted: str | None) -> torch.device:
+    present = {
+        "cuda": torch.cuda.is_available(),
+        "mps": torch.backends.mps.is_available(),
+        "cpu": True,
+    }
+    usable = [name for name, found in present.items() if found]
+    usable += [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    if wanted and wanted not in usable:
+        raise HeedmapError(
+            f"There is no device {wanted!r} here. For --device, choose from {', '.join(usable)}."
+        )
+    return torch.device(wanted or usable[0])
+
+
+def run_job(job: Job, say: Callable[[str], object], stop: threading.Event) -> bool:
+    """Train, or resume. Return False if `stop` was set first; the work so far is then saved."""
+    device, folder = choose_device(job.device), RunFolder(job.out)
+    folder.prepare()
+    try:
+        with filelock.FileLock(folder.lock_file, blocking=False):
+            return _run_locked(job, folder, device, say, stop)
+    except filelock.Timeout:
+        raise HeedmapError(
+            f"Another run is using {job.out}. Stop it, or choose another --out."
+        ) from None
+
+
+def _run_locked(
+    job: Job,
+    folder: RunFolder,
+    device: torch.device,
+    say: Callable[[str], object],
+    stop: threading.Event,
+) -> bool:
+    if saved := folder.load():
+        plan, tokenizer = saved
+        if plan.corpus != fingerprint(job.train, job.dev):
+            raise folder.occupied("a run on other sentence pairs")
+        if folder.finished:
+            say(f"{job.out} is already trained. To train again, choose another --out.")
+            return True
+        if job.minutes:
+            plan = replace(plan, schedule=replace(plan.schedule, seconds=60 * job.minutes))
+    else:
+        tokenizer = learn_tokenizer(job.train)
+        plan = fit_plan(job.train, job.dev, tokenizer, job.minutes or usual_minutes(len(job.train)))
+    trained_tokens = _usual_length(job.train, tokenizer, plan, say)
+    folder.save(plan, tokenizer)
+
+    torch.manual_seed(plan.schedule.seed)
+    trainer = Trainer(Transformer(plan.architecture, plan.dropout).to(device))
+    if folder.state_file.exists():
+        try:
+            trainer.restore(folder.state_file)
+        except (safetensors.SafetensorError, RuntimeError, ValueError, KeyError, TypeError):
+            raise folder.damaged(folder.state_file) from None
+        say(f"Resuming at step {trainer.progress.step}.")
+    say(
+        f"Training {plan.architecture.parameters:,} parameters on {device}, "
+        f"for up to {plan.schedule.seconds / 60:g} minutes."
+    )
+    if not _train(job, plan, trainer, tokenizer, folder.state_file, say, stop):
+        return False
+
+    network = trainer.network.cpu().half().float()  # score exactly what will be saved
+    limit = plan.schedule.max_tokens
+    dev = [pair for pair in job.dev if len(tokenizer.encode(pair[0])) <= limit]
+    if not dev:
+        raise HeedmapError(
+            f"Every dev sentence is over {limit} tokens. Give shorter ones with --dev."
+        )
+    scores = score_pairs(network, tokenizer, dev)
+    examples = job.examples or tuple(
+        dict.fromkeys(s for s, _ in dev[len(dev) // 2 :: max(1, len(dev) // 12)])
+    )
+    config = Config(
+        job.title or job.out.resolve().name, plan.architecture, limit, trained_tokens, examples
+    )
+    card = model_card(
+        config, plan, trainer.progress, len(job.train), scores, job.credit, device.type.upper()
+    )
+    write_atomically(job.out / "README.md", card.encode())
+    Checkpoint(config, network, tokenizer).save(job.out)
+    folder.state_file.unlink()
+    say(f"Dev BLEU {scores.bleu:.1f}, chrF {scores.chrf:.1f}, on {scores.sentences} sentences.")
+    return True
+
+
+def _usual_length(
+    pairs: Sequence[Pair], tokenizer: Tokenizer, plan: Plan, say: Callable[[str], object]
+) -> int:
+    """The length that 99.9% of the training inputs do not pass. Also reports the pairs too long."""
+    limit = plan.schedule.max_tokens
+    long = [pair for pair in pairs if max(len(side.encode()) for side in pair) >= limit]
+    if too_long := len(long) - len(encode_pairs(long, tokenizer, limit)):
+        say(f"skipped: {too_long} (over {limit} tokens)")
+    rng = random.Random(0)
+    sample = augmented_epoch(rng.sample(pairs, min(len(pairs), 40_000)), frozenset(), rng)
+    lengths = sorted(len(source) - 1 for source, _ in encode_pairs(sample, tokenizer, limit))
+    if 2 * too_long > len(pairs) or not lengths:
+        raise HeedmapError(
+            f"Most pairs are over the limit of {limit} tokens. Split them into sentences."
+        )
+    return lengths[int(0.999 * len(lengths))]
+
+
+def _train(
+    job: Job,
+    plan: Plan,
+    trainer: Trainer,
+    tokenizer: Tokenizer,
+    state: Path,
+    say: Callable[[str], object],
+    stop: threading.Event,
+) -> bool:
+    progress, reported, sampled = trainer.progress, 0.0, 0
+    shown = list(dict.fromkeys(source[:200] for source, _ in job.dev[len(job.dev) // 2 :]))[:2]
+    for loss in train(trainer, job.train, tokenizer, plan.schedule, state):
+        if stop.is_set():
+            trainer.save(state)
+            return False
+        done = plan.schedule.share_done(progress)
+        if not reported or time.monotonic() - reported > REPORT_EVERY_SECONDS:
+            reported, left = time.monotonic(), progress.seconds * max(0.0, 1 - done) / done
+            say(
+                f"{min(1, done):4.0%}  step {progress.step}  epoch {progress.epoch + 1}  "
+                f"loss {loss:.2f}  {left / 60:.1f} min left"
+            )
+        if int(done * SAMPLES_PER_RUN) > sampled:
+            sampled = int(done * SAMPLES_PER_RUN)
+            for source, output in zip(
+                shown, translate_all(trainer.network, tokenizer, shown), strict=True
+            ):
+                say(f"      {source}  ->  {output}")
+    return True

@@ -1,0 +1,104 @@
+"""Checkpoints and saved traces: released versions open, and damaged ones are refused."""
+
+import json
+import shutil
+import sys
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import heedmap
+from model.locate import BUNDLED_FOLDER
+from tests.helpers import FIXTURES, close, run
+
+FILES = ["config.json", "model.safetensors", "tokenizer.model"]
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return shutil.copytree(FIXTURES / "checkpoint-v1", tmp_path / "my model")
+
+
+def test_version_1_files_open_and_agree_with_each_other(folder):
+    saved = heedmap.load_trace(FIXTURES / "trace-v1.heedmap")
+    fresh = heedmap.load(folder).trace("3 1 4 2")
+    assert saved.output == fresh.output == "2 4 1 3"
+    close(saved.attention("cross").weights, fresh.attention("cross").weights, 1e-4)
+    assert saved.attention("cross").key_tokens == ["3", "1", "4", "2", "<end>"]
+
+
+@pytest.mark.parametrize(("name", "limit"), [("en-fr", 16e6), ("zh-en", 10e6)])
+def test_bundled_models_are_small_and_credit_their_data(name, limit):
+    assert sum(path.stat().st_size for path in (BUNDLED_FOLDER / name).iterdir()) <= limit
+    card = (BUNDLED_FOLDER / name / "README.md").read_text(encoding="utf-8")
+    assert all(credit in card for credit in ("tatoeba.org", "manythings.org/anki", "CC BY 2.0 FR"))
+
+
+@pytest.mark.parametrize("name", FILES)
+@pytest.mark.parametrize("damage", ["missing", "empty", "truncated", "altered"])
+def test_a_damaged_checkpoint_names_the_file(folder, name, damage):
+    data = (folder / name).read_bytes()
+    spoiled = {
+        "empty": b"",
+        "truncated": data[: len(data) // 2],
+        "altered": data[:-2] + b"\xff\xff",
+    }
+    (folder / name).unlink()
+    if damage != "missing":
+        (folder / name).write_bytes(spoiled[damage])
+    with pytest.raises(heedmap.HeedmapError, match=f"my model.{name}"):
+        heedmap.load(folder)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"d_model": 2**20}, "do not fit"),
+        ({"layers": 10**9}, "damaged"),
+        ({"heads": 0}, "damaged"),
+        ({"heads": "8"}, "damaged"),
+    ],
+)
+def test_altered_sizes_are_refused_before_anything_is_built(folder, change, message):
+    config = json.loads((folder / "config.json").read_text())
+    config["architecture"] |= change
+    (folder / "config.json").write_text(json.dumps(config))
+    with pytest.raises(heedmap.HeedmapError, match=message):
+        heedmap.load(folder)
+
+
+def test_a_later_version_asks_for_an_upgrade(folder):
+    path = folder / "config.json"
+    path.write_text(path.read_text().replace('"version": 1', '"version": 2'))
+    with pytest.raises(heedmap.HeedmapError, match="Upgrade"):
+        heedmap.load(folder)
+
+
+def test_a_saved_trace_opens_whole_and_without_torch(model, tmp_path):
+    trace = model.trace("熊猫 is here", strategy="beam", ablate=[("cross", 0, 1)])
+    trace.save(tmp_path / "t")
+    loaded = heedmap.load_trace(tmp_path / "t")
+    for name in ("request", "output", "steps", "beams", "notes", "predicted"):
+        assert getattr(loaded, name) == getattr(trace, name)
+    for one, other in zip(loaded.attentions, trace.attentions, strict=True):
+        assert (one.weights == other.weights).all() and (one.output == other.output).all()
+    script = "import heedmap, sys; heedmap.load_trace(sys.argv[1])._repr_html_(); print('torch' in sys.modules)"
+    assert run("-c", script, tmp_path / "t", command=[sys.executable])[1] == "False\n"
+
+
+@given(st.floats(0, 1, exclude_max=True), st.booleans())
+def test_a_truncated_or_altered_trace_is_refused(tmp_path, where, truncate):
+    data = bytearray((FIXTURES / "trace-v1.heedmap").read_bytes())
+    at = int(where**3 * len(data))  # favour the header
+    data[at] ^= 0x55
+    (tmp_path / "t").write_bytes(data[:at] if truncate else data)
+    with pytest.raises(heedmap.HeedmapError, match=r"damaged|Upgrade"):
+        heedmap.load_trace(tmp_path / "t")
+
+
+def test_unreachable_paths_are_explained(trace, tmp_path):
+    with pytest.raises(heedmap.HeedmapError, match="could not be written"):
+        trace.save(tmp_path / "no" / "t")
+    with pytest.raises(heedmap.HeedmapError, match="cannot be read"):
+        heedmap.load_trace(tmp_path / "no")

@@ -1,0 +1,106 @@
+import contextlib
+import json
+import os
+import socket
+import struct
+import subprocess
+import sys
+import tempfile
+import time
+import urllib.request
+from pathlib import Path
+
+import numpy as np
+
+ROOT = Path(__file__).resolve().parent.parent
+FIXTURES = ROOT / "tests" / "fixtures"
+HEEDMAP = (sys.executable, "-m", "heedmap")
+SENTENCE = "I bought a red car yesterday."
+TIRED = "The animal didn't cross the street because it was too tired."
+WIDE = TIRED.replace("tired", "wide")
+MARKUP = 'x<i>y & "z" </s> <br> $5 and $6 **w** :red[q]'
+INJECTION = "</script><img src=x> ![a](b)"
+_DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+
+def close(actual, expected, tolerance=1e-5):
+    np.testing.assert_allclose(actual, expected, atol=tolerance, rtol=0)
+
+
+def run(*words, command=HEEDMAP, stdin=b"", cwd=ROOT, env=None):
+    done = subprocess.run(
+        [*command, *map(str, words)],
+        input=stdin,
+        capture_output=True,
+        cwd=cwd,
+        timeout=600,
+        env=os.environ | (env or {}),
+    )
+    return done.returncode, done.stdout.decode(), done.stderr.decode()
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+def fetch(url, body=None, headers=None):
+    with _DIRECT.open(urllib.request.Request(url, body, headers or {}), timeout=120) as response:
+        return response.read(), response.headers
+
+
+@contextlib.contextmanager
+def running(command, health_url, cwd=ROOT, env=None):
+    """Start a server, wait until it answers, and yield its log. It must log no traceback."""
+    with tempfile.TemporaryDirectory() as folder:
+        log = Path(folder, "log")
+        with log.open("wb") as sink:
+            process = subprocess.Popen(
+                command, cwd=cwd, stdout=sink, stderr=sink, env=os.environ | (env or {})
+            )
+        try:
+            deadline = time.monotonic() + 180
+            while True:
+                assert process.poll() is None and time.monotonic() < deadline, log.read_text()
+                with contextlib.suppress(OSError):
+                    fetch(health_url)
+                    break
+                time.sleep(0.1)
+            yield log
+            assert "Traceback" not in log.read_text(), log.read_text()
+        finally:
+            process.terminate()
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                process.wait(10)
+            process.kill()
+            process.wait()
+
+
+@contextlib.contextmanager
+def serving(*flags, port=None, path="", command=HEEDMAP, **options):
+    port = port or free_port()
+    url = f"http://127.0.0.1:{port}/{path}"
+    words = [*command, "serve", "--no-browser", "--port", str(port), "--base-path", path, *flags]
+    with running(words, f"{url}_stcore/health", **options):
+        yield url
+
+
+class Refused(Exception):
+    pass
+
+
+def unpack(data):
+    (length,) = struct.unpack("<I", data[:4])
+    return json.loads(data[4 : 4 + length])
+
+
+def ask_bytes(url, question, visitor="tester", headers=None, **arguments):
+    sent = {"X-Heedmap-Visitor": visitor} | (headers or {})
+    data, received = fetch(f"{url}_heedmap/ask/{question}", json.dumps(arguments).encode(), sent)
+    if "X-Heedmap-Refusal" in received:
+        raise Refused(data.decode())
+    return data
+
+
+def ask(url, question, **arguments):
+    return unpack(ask_bytes(url, question, **arguments))["header"]

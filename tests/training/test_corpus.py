@@ -1,0 +1,173 @@
+import csv
+import gzip
+import io
+import json
+from xml.sax.saxutils import escape
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from model.corpus import decode
+from model.corpus.pairs import Hints, read_corpus
+from model.corpus.split import split_off_dev, without_dev
+from model.errors import HeedmapError
+from model.text import normalize
+
+PAIRS = [
+    ("The kettle is warm.", "La bouilloire est tiède."),
+    ('"Wait, please," she wrote.', '"Attendez", a-t-elle écrit.'),
+    ('"An open quote.', "Un cœur ; un été."),
+    ("NA", "null"),
+    ("Salt & pepper, 3 < 4.", "Sel & poivre, 3 < 4."),
+]
+TSV = "".join(f"{a}\t{b}\n" for a, b in PAIRS)
+
+
+def as_csv(rows, **options):
+    text = io.StringIO()
+    csv.writer(text, **options).writerows(rows)
+    return text.getvalue()
+
+
+def as_tmx(extra=""):
+    units = "".join(
+        f'<tu><tuv xml:lang="fr"><seg>{escape(b)}</seg></tuv>{extra}\n<tuv xml:lang="en-GB"><seg><ph>&lt;b&gt;</ph>{escape(a)}</seg></tuv></tu>'
+        for a, b in PAIRS
+    )
+    return f'<?xml version="1.0"?>\n<!DOCTYPE tmx SYSTEM "tmx14.dtd">\n<tmx><header srclang="en-GB"/><body>{units}</body></tmx>'
+
+
+LAYOUTS = {
+    "tsv": TSV,
+    "attribution": TSV.replace("\n", "\tCC-BY 2.0 (France) Attribution: #1\n"),
+    "header": "English\tFrench\n" + TSV,
+    "blank rows": "\n\t\n" + TSV.replace("\n", "\n\n"),
+    "csv": as_csv(PAIRS),
+    "semicolons": as_csv(PAIRS, delimiter=";"),
+    "excel hint": "sep=;\n" + as_csv(PAIRS, delimiter=";"),
+    "title": as_csv(
+        [("My phrases", ""), ("Exported, again", "2026"), ("", ""), ("en", "fr"), *PAIRS]
+    ),
+    "title alone": as_csv([("My phrases",), *PAIRS]),
+    "ids": as_csv([("id", "target", "source"), *((i, b, a) for i, (a, b) in enumerate(PAIRS))]),
+    "line breaks": as_csv([(a.replace(" ", "\n", 1), b) for a, b in PAIRS]),
+    "jsonl": "".join(json.dumps({"id": "7", "en": a, "fr": b}) + "\n" for a, b in PAIRS),
+    "nested jsonl": "".join(
+        json.dumps({"translation": {"en": a, "fr": b}}, ensure_ascii=False) + "\n" for a, b in PAIRS
+    ),
+    "tmx": as_tmx(),
+}
+
+
+@pytest.fixture
+def read(tmp_path):
+    def write_and_read(*contents, **hints):
+        names = [str(tmp_path / f"file{index}") for index in range(len(contents))]
+        for name, content in zip(names, contents, strict=True):
+            with open(name, "wb") as file:
+                file.write(content.encode() if isinstance(content, str) else content)
+        return read_corpus(names, Hints(**hints))
+
+    return write_and_read
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
+def test_every_layout_and_encoding_gives_the_same_pairs(read, layout, encoding):
+    for ending in ("\n", "\r\n", "\r"):
+        data = LAYOUTS[layout].replace("\r\n", "\n").replace("\n", ending).encode(encoding)
+        assert read(data).pairs == read(gzip.compress(data)).pairs == PAIRS
+
+
+def test_two_aligned_files_and_reverse(read):
+    sides = ["\n".join(side) for side in zip(*PAIRS, strict=True)]
+    assert read(sides[0], sides[1] + "\n\n", reverse=True).pairs == [(b, a) for a, b in PAIRS]
+
+
+THREE = TSV.replace("\n", "\tNoch ein Satz.\n")
+GBK = "The kettle is warm.\t水壶是温的。\n".encode("gbk")
+UNKNOWN_HEADER = "Lesson one\tLeçon un\n" + "A cup.\tUne tasse.\n" * 5
+
+
+@pytest.mark.parametrize(
+    ("contents", "flag", "hints", "first"),
+    [
+        ([THREE], "--columns 1,2", {"columns": "3,1"}, ("Noch ein Satz.", PAIRS[0][0])),
+        (
+            [as_tmx('<tuv xml:lang="de"><seg>Ja.</seg></tuv>')],
+            "--columns",
+            {"columns": "en,de"},
+            (PAIRS[0][0], "Ja."),
+        ),
+        ([GBK], "--encoding gbk", {"encoding": "gbk"}, (PAIRS[0][0], "水壶是温的。")),
+        (["a\nb\nc\n", "x\ny\n"], "3 lines .* has 2.*--shortest", {"shortest": True}, ("a", "x")),
+        ([UNKNOWN_HEADER], "--no-header", {"header": True}, ("A cup.", "Une tasse.")),
+    ],
+)
+def test_an_ambiguous_file_names_the_flag_that_settles_it(read, contents, flag, hints, first):
+    with pytest.raises(HeedmapError, match=flag):
+        read(*contents)
+    assert read(*contents, **hints).pairs[0] == first
+
+
+def test_skipped_rows_are_counted_with_their_lines(read):
+    assert list(read(TSV + "alone\n\tseul\na\tb\tc\n").report()) == [
+        "pairs: 5",
+        "skipped: 1 (too few columns), at line 6",
+        "skipped: 1 (one side is empty), at line 7",
+        "skipped: 1 (too many columns), at line 8",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "empty"),
+        ("One sentence.\nWell, another.\nA third.\nA fourth.\nA fifth.\n", "no two columns"),
+        (TSV + "x" * 30_000, "line 6, has 30000 characters"),
+        ('a,b\nc,d\n"e,f\ng,h\n', "line 3, has a quote mark"),
+        (TSV.encode() * 3 + b"caf\xe9\tx\n", "line 16, is not valid utf-8"),
+        (gzip.compress(TSV.encode())[:-9], "damaged gzip"),
+        (b"PK\x03\x04....", "workbook"),
+        (as_tmx()[:-9], "not valid XML"),
+        ('<?xml version="1.0"?><!DOCTYPE tmx [<!ENTITY a "b">]><tmx>&a;</tmx>', "entities"),
+    ],
+)
+def test_unreadable_files_say_why(read, content, message):
+    with pytest.raises(HeedmapError, match=message):
+        read(content)
+
+
+def test_the_size_limit_holds_after_unpacking(read, monkeypatch):
+    monkeypatch.setattr(decode, "MAX_FILE_BYTES", 2**20)
+    with pytest.raises(HeedmapError, match="limit of 1 MB"):
+        read(gzip.compress(b"a\tb\n" * 2**20))
+
+
+CELL = st.text(st.characters(exclude_categories=["Cs", "Cc"]), max_size=12).map(
+    lambda text: f"a{text}."
+)
+
+
+@given(st.lists(st.tuples(CELL, CELL), min_size=1, max_size=6), st.sampled_from(",;"))
+def test_whatever_a_spreadsheet_writes_comes_back(read, pairs, delimiter):
+    written = as_csv([("source", "target"), *pairs], delimiter=delimiter)
+    assert read(written).pairs == [tuple(map(normalize, pair)) for pair in pairs]
+
+
+@given(st.binary(max_size=60))
+def test_any_bytes_give_pairs_or_a_message(read, data):
+    try:
+        assert read(data).pairs
+    except HeedmapError as error:
+        assert "file0" in str(error)
+
+
+@given(st.lists(st.tuples(st.integers(0, 150), st.integers(0, 150)), min_size=20, max_size=80))
+def test_the_dev_split_shares_no_sentence_with_training(numbers):
+    pairs = [(f"s{a}", f"t{b}") for a, b in numbers]
+    train, dev = split_off_dev(pairs)
+    assert sorted(train + dev) == sorted(pairs)
+    assert {s for pair in train for s in pair}.isdisjoint(s for pair in dev for s in pair)
+    assert without_dev(pairs, dev) == train
