@@ -10,6 +10,9 @@ from model.request import Kind
 from model.tokens import Token
 from model.trace import Array, Attention, Trace, checked_index
 
+# [head], or None where the pattern cannot show.
+Scorer = Callable[[Attention, Trace], Array | None]
+
 
 @dataclass(frozen=True)
 class HeadScore:
@@ -30,8 +33,10 @@ def _mean_weight(attention: Attention, targets: Array) -> Array | None:
     return total
 
 
-def _offset(by: int) -> Callable[[Attention], Array | None]:
-    return lambda attention: _mean_weight(attention, np.eye(len(attention.keys), k=by, dtype=bool))
+def _offset(by: int) -> Scorer:
+    return lambda attention, _: _mean_weight(
+        attention, np.eye(len(attention.keys), k=by, dtype=bool)
+    )
 
 
 def _earlier_copies(attention: Attention) -> Array:
@@ -41,11 +46,11 @@ def _earlier_copies(attention: Attention) -> Array:
     return copies
 
 
-def _duplicate(attention: Attention) -> Array | None:
+def _duplicate(attention: Attention, trace: Trace) -> Array | None:
     return _mean_weight(attention, _earlier_copies(attention))
 
 
-def _induction(attention: Attention) -> Array | None:
+def _induction(attention: Attention, trace: Trace) -> Array | None:
     return _mean_weight(attention, np.tril(np.roll(_earlier_copies(attention), 1, axis=1), -1))
 
 
@@ -53,7 +58,7 @@ def _ordinary(tokens: Sequence[Token]) -> Array:
     return np.array([not token.special for token in tokens])
 
 
-def _sink(attention: Attention) -> Array | None:
+def _sink(attention: Attention, trace: Trace) -> Array | None:
     sinks = ~_ordinary(attention.keys)
     sinks[0] |= attention.kind == "decoder" or not sinks.any()
     rows = attention.mask.sum(axis=1) > 1  # a query with one key has no choice
@@ -63,7 +68,7 @@ def _sink(attention: Attention) -> Array | None:
     return share
 
 
-def _broad(attention: Attention) -> Array | None:
+def _broad(attention: Attention, trace: Trace) -> Array | None:
     choices = attention.mask.sum(axis=1)
     rows = choices > 1
     if not rows.any():
@@ -73,27 +78,43 @@ def _broad(attention: Attention) -> Array | None:
     return relative.clip(0, 1)
 
 
-def _focused(attention: Attention) -> Array | None:
-    broad = _broad(attention)
+def _focused(attention: Attention, trace: Trace) -> Array | None:
+    broad = _broad(attention, trace)
     return None if broad is None else 1 - broad
 
 
-def _alignment(attention: Attention) -> Array | None:
-    if attention.kind != "cross":
+def _directions(vectors: Array) -> Array:
+    centred = vectors - vectors.mean(axis=0)
+    directions: Array = centred / (np.linalg.norm(centred, axis=1, keepdims=True) + 1e-9)
+    return directions
+
+
+def _alignment(attention: Attention, trace: Trace) -> Array | None:
+    if attention.kind != "cross" or not trace.encoder or not trace.decoder:
         return None
     words = attention.weights[:, _ordinary(attention.queries)][:, :, _ordinary(attention.keys)]
     if not words.size:
         return None
     # Sharp rows alone would reward a head that always stares at the same word.
     score: Array = np.sqrt(words.max(axis=2).mean(axis=1) * words.max(axis=1).mean(axis=1))
-    return score
+    if len(attention.queries) < 3 or not trace.predicted:
+        return score
+    # Some heads are just as sharp but a step behind, on the word already written. A word and
+    # its translation have similar embeddings, which tells the two sorts apart.
+    written, source = trace.decoder.embeddings[1:], trace.encoder.embeddings
+    alike = np.maximum(0, _directions(written) @ _directions(source).T)  # [output, source]
+    ahead, behind = (
+        (w * alike).sum(axis=(1, 2)) for w in (attention.weights[:, :-1], attention.weights[:, 1:])
+    )
+    timely: Array = score * (ahead + 1e-6) / (ahead + behind + 1e-6)
+    return timely
 
 
 @dataclass(frozen=True)
 class Pattern:
     badge: str
     definition: str
-    score: Callable[[Attention], Array | None]  # [head]; None where it does not apply
+    score: Scorer
 
 
 PATTERNS = {
@@ -108,7 +129,7 @@ PATTERNS = {
     "broad": Pattern("broad", "Entropy of the weights, as a share of the most possible.", _broad),
     "focused": Pattern("focus", "One minus the broad score: weight on few tokens.", _focused),
     "alignment": Pattern(
-        "align", "Each output token picks one source token, and each gets picked.", _alignment
+        "align", "Each output token picks out its own source token, in step.", _alignment
     ),
 }
 
@@ -124,7 +145,7 @@ def rank_heads(traces: Sequence[Trace], pattern: Pattern) -> list[HeadScore]:
     """Heads by their mean score over the traces, best first."""
     ranked = []
     for layers in zip(*(trace.attentions for trace in traces), strict=True):
-        scores = [score for score in map(pattern.score, layers) if score is not None]
+        scores = [score for score in map(pattern.score, layers, traces) if score is not None]
         if scores:
             means = np.mean(scores, axis=0).tolist()
             ranked += [

@@ -88,7 +88,8 @@ def _describe_kind(trace: Trace, kind: str) -> dict[str, object]:
     first = layers[0]
     by_prediction = kind != "encoder" and "cross" in trace.kinds and bool(trace.predicted)
     scores = {
-        name: [pattern.score(layer) for layer in layers] for name, pattern in PATTERNS.items()
+        name: [pattern.score(layer, trace) for layer in layers]
+        for name, pattern in PATTERNS.items()
     }
     return {
         "layers": len(layers),

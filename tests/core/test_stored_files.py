@@ -83,7 +83,10 @@ def test_a_saved_trace_opens_whole_and_without_torch(model, tmp_path):
         assert getattr(loaded, name) == getattr(trace, name)
     for one, other in zip(loaded.attentions, trace.attentions, strict=True):
         assert (one.weights == other.weights).all() and (one.output == other.output).all()
-    script = "import heedmap, sys; heedmap.load_trace(sys.argv[1])._repr_html_(); print('torch' in sys.modules)"
+    script = (
+        "import heedmap, sys; heedmap.load_trace(sys.argv[1])._repr_html_();"
+        "print('torch' in sys.modules)"
+    )
     assert run("-c", script, tmp_path / "t", command=[sys.executable])[1] == "False\n"
 
 

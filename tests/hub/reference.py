@@ -8,7 +8,8 @@ def assert_matches_eager(model, eager, text, **options):
     """Compare with transformers' own attention, in one pass over the same tokens."""
     trace = model.trace(text, **options)
     if trace.predicted:
-        trace = model.trace(text, target=[token.id for token in trace.predicted], **options)
+        output = [token.id for token in trace.predicted]
+        trace = model.trace(text, target=output, max_new_tokens=len(output))
     stacks = [stack for stack in (trace.encoder, trace.decoder) if stack]
     ids = [torch.tensor([[token.id for token in stack.tokens]]) for stack in stacks]
     inputs = dict(zip(("input_ids", "decoder_input_ids"), ids, strict=False))

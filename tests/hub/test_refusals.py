@@ -93,7 +93,8 @@ def test_the_missing_extra_is_named(monkeypatch):
 
 def test_the_bundled_model_uses_neither_transformers_nor_the_network():
     script = (
-        "import sys; sys.addaudithook(lambda event, _: event in ('socket.connect', 'socket.getaddrinfo') and print(event));"
+        "import sys; sys.addaudithook(lambda event, _:"
+        "event in ('socket.connect', 'socket.getaddrinfo') and print(event));"
         "import heedmap; heedmap.load().trace('Hi'); print('transformers' in sys.modules)"
     )
     assert run("-c", script, command=[sys.executable])[1] == "False\n"

@@ -32,10 +32,14 @@ def as_csv(rows, **options):
 
 def as_tmx(extra=""):
     units = "".join(
-        f'<tu><tuv xml:lang="fr"><seg>{escape(b)}</seg></tuv>{extra}\n<tuv xml:lang="en-GB"><seg><ph>&lt;b&gt;</ph>{escape(a)}</seg></tuv></tu>'
+        f'<tu><tuv xml:lang="fr"><seg>{escape(b)}</seg></tuv>{extra}\n'
+        f'<tuv xml:lang="en-GB"><seg><ph>&lt;b&gt;</ph>{escape(a)}</seg></tuv></tu>'
         for a, b in PAIRS
     )
-    return f'<?xml version="1.0"?>\n<!DOCTYPE tmx SYSTEM "tmx14.dtd">\n<tmx><header srclang="en-GB"/><body>{units}</body></tmx>'
+    return (
+        '<?xml version="1.0"?>\n<!DOCTYPE tmx SYSTEM "tmx14.dtd">\n'
+        f'<tmx><header srclang="en-GB"/><body>{units}</body></tmx>'
+    )
 
 
 LAYOUTS = {

@@ -147,6 +147,11 @@ export class App {
       this.drawNotices(needsTrace ? trace.info.notes : []);
       this.page ??= module.mount(this.body, this);
     } catch (error) {
+      if (store.fromLink && describe(request).length && context.text.trim()) {
+        store.set(NO_EXPERIMENT);
+        return void store.notes.push(`The link's Lab switches were ignored. ${messageOf(error)}`);
+      }
+      store.fromLink = false;
       this.body.hidden = this.actions.hidden = true;
       this.output.textContent = "";
       return this.drawNotices([], messageOf(error));

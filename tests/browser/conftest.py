@@ -1,0 +1,46 @@
+import pytest
+from playwright.sync_api import sync_playwright
+
+from tests.browser.driver import Tab, launch
+from tests.helpers import serving
+
+
+@pytest.fixture(scope="package")
+def browser():
+    with sync_playwright() as playwright:
+        yield launch(playwright)
+
+
+@pytest.fixture(scope="package")
+def url():
+    with serving() as address:
+        yield address
+
+
+@pytest.fixture(scope="package")
+def downloaded():
+    from model.hub.download import cached_folder, download
+    from model.hub.suggested import full_name
+
+    for name in map(full_name, ("bert-base-uncased", "t5-small", "distilgpt2")):
+        assert cached_folder(name) or download(name, lambda _: None)
+
+
+@pytest.fixture
+def new_tab(browser):
+    tabs = []
+
+    def make(address, **options):
+        tabs.append(Tab(browser, address, **options))
+        return tabs[-1]
+
+    yield make
+    problems = [problem for tab in tabs for problem in tab.problems]
+    for tab in tabs:
+        tab.context.close()
+    assert not problems
+
+
+@pytest.fixture
+def tab(new_tab, url):
+    return new_tab(url)

@@ -1,0 +1,111 @@
+"""A real browser tab that fails its test on any console error or outside request."""
+
+import shutil
+from urllib.parse import urlencode, urlsplit
+
+import numpy as np
+
+QUIET = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-quic",
+    "--disable-sync",
+]
+
+
+def launch(playwright):
+    """The system's Chromium if there is one, else the one that Playwright installed."""
+    path = shutil.which("chromium") or shutil.which("google-chrome")
+    return playwright.chromium.launch(executable_path=path, args=QUIET)
+
+
+class Tab:
+    def __init__(self, browser, url, **options):
+        self.url, self.problems, self.requests = url, [], []
+        self.context = browser.new_context(
+            **({"viewport": {"width": 1280, "height": 720}} | options)
+        )
+        self.context.set_default_timeout(90_000)
+        self.page = page = self.context.new_page()
+        page.on("console", lambda m: m.type == "error" and self.problems.append(m.text))
+        page.on("pageerror", lambda error: self.problems.append(str(error)))
+        page.on("request", lambda request: self.note(request.url))
+        page.on("websocket", lambda socket: self.note(socket.url))
+
+    def note(self, url):
+        if not url.startswith(("data:", "blob:", "file:", "about:")):
+            self.requests.append(url)
+            if urlsplit(url).hostname != "127.0.0.1":
+                self.problems.append(f"left loopback: {url}")
+
+    def open(self, path="", **link):
+        self.page.goto(f"{self.url}{path}{'?' * bool(link)}{urlencode(link)}")
+        return self.settle()
+
+    def settle(self):
+        self.page.wait_for_selector('.heedmap[aria-busy="false"]', state="attached")
+        return self
+
+    def press(self, name, role="button"):
+        self.page.get_by_role(role, name=name, exact=True).click()
+        return self.settle()
+
+    def choose(self, label, option):
+        self.page.locator(".heedmap").get_by_label(label, exact=True).select_option(label=option)
+        return self.settle()
+
+    def key(self, key):
+        self.page.keyboard.press(key)
+        return self.settle()
+
+    def type_sentence(self, text):
+        box = self.page.get_by_label("Sentence", exact=True)
+        box.fill(text)
+        box.press("Enter")
+        self.page.wait_for_function(
+            "t => new URLSearchParams(location.search).get('text') === t", arg=text
+        )
+        return self.settle()
+
+    def go_to(self, name):
+        self.page.get_by_role("link", name=name, exact=True).click()
+        self.page.wait_for_selector(f".page-{name.lower()}", state="attached")
+        return self.settle()
+
+    def pick_model(self, title):
+        self.page.get_by_role("combobox", name="Model").click()
+        self.page.get_by_role("combobox", name="Model").fill(title)
+        self.page.get_by_role("option", name=title, exact=True).click()
+
+    def texts(self, selector):
+        return self.page.locator(selector).all_text_contents()
+
+    def text(self, selector):
+        return self.page.locator(selector).first.text_content()
+
+    def numbers(self, selector):
+        return np.array([float(text.replace("−", "-")) for text in self.texts(selector)])
+
+    def drawn(self, index=0):
+        """The values that a Plotly heatmap holds. Masked and unwritten cells are NaN."""
+        plot = self.page.locator(".js-plotly-plot").nth(index)
+        return np.array(plot.evaluate("p => p.data[0].z.map(row => Array.from(row))"), float)
+
+    def cell(self, row, column, index=0):
+        """The centre of a heatmap's cell on the page."""
+        rows, columns = self.drawn(index).shape
+        box = self.page.locator(".js-plotly-plot").nth(index).locator(".nsewdrag").bounding_box()
+        return box["x"] + box["width"] * (column + 0.5) / columns, box["y"] + box["height"] * (
+            row + 0.5
+        ) / rows
+
+    def click_cell(self, row, column):
+        self.page.mouse.move(*self.cell(row, column))
+        self.page.wait_for_selector(".hovertext")
+        self.page.mouse.click(*self.cell(row, column))
+        return self.settle()
+
+    def download(self, name):
+        with self.page.expect_download() as download:
+            self.page.get_by_role("button", name=name, exact=True).click()
+        return download.value.path()
