@@ -124,7 +124,7 @@ def test_any_question_is_answered_or_refused_but_never_fails(classroom, question
 
 
 def test_a_lane_takes_visitors_in_turn_and_says_busy_past_its_bounds():
-    lane, started, gate, order = Lane(4, 3, cores=1), threading.Event(), threading.Event(), []
+    lane, started, gate, order = Lane(4, 3), threading.Event(), threading.Event(), []
     lane.submit("first", lambda: (started.set(), gate.wait()))
     started.wait()
     jobs = [lane.submit(who, lambda who=who: order.append(who)) for who in "aaa"]

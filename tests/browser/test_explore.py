@@ -141,7 +141,10 @@ def test_stale_links_open_with_a_note(tab):
 @pytest.mark.parametrize("seed", range(6))
 def test_mangled_links_never_break_a_page(tab, seed):
     rng = random.Random(seed)
-    names = "kind layer head token key view overlay merge colour sort step at lang ablate block off target forced strategy seed beams length text2 model2 head2 key2 pair".split()
+    names = (
+        "kind layer head token key view overlay merge colour sort step at lang ablate block off "
+        "target forced strategy seed beams length text2 model2 head2 key2 pair"
+    ).split()
     values = [
         "",
         "-1",

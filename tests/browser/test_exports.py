@@ -1,5 +1,5 @@
+import xml.etree.ElementTree as ET
 from concurrent.futures import ThreadPoolExecutor
-from xml.etree import ElementTree
 
 import nbformat
 import pytest
@@ -26,7 +26,7 @@ def test_every_format_saves_from_the_app(tab, trace):
 @pytest.mark.parametrize("view", ["heatmap", "lines", "qkv", "positions", "text"])
 def test_svg_is_vectors_and_text(tab, view):
     tab.open(view=view, kind="encoder").press("Export")
-    drawing = ElementTree.parse(tab.download("SVG")).getroot()
+    drawing = ET.parse(tab.download("SVG")).getroot()
     tags = [element.tag.rpartition("}")[2] for element in drawing.iter()]
     assert not {"image", "foreignObject", "script"} & set(tags) and tags.count("path") > 8
     assert "yesterday" in drawing.itertext()
@@ -60,7 +60,7 @@ def test_the_exported_lesson_has_every_step(new_tab, tmp_path):
         == 0
     )
     tab = new_tab((tmp_path / "lesson.html").as_uri(), offline=True).open()
-    tab.page.get_by_label("Sentence").select_option("I miss you.")
+    tab.page.get_by_label("Sentence", exact=True).select_option("I miss you.")
     assert tab.settle().text(".sentence-box") == "I miss you."
     walk(tab.choose("Language", "简体中文"))
     assert not tab.requests

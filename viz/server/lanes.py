@@ -10,7 +10,7 @@ from model.errors import HeedmapError
 from model.threads import use_cores
 
 T = TypeVar("T")
-Job = tuple[Callable[[], Any], Future[Any]]
+Job = tuple[Callable[[], Any], Future[Any], int | None]
 
 
 class Busy(HeedmapError):
@@ -20,17 +20,19 @@ class Busy(HeedmapError):
 class Lane:
     """One worker that takes a job from each waiting visitor in turn."""
 
-    def __init__(self, most_waiting: int, most_each: int, cores: int | None) -> None:
-        self.most_waiting, self.most_each, self.cores = most_waiting, most_each, cores
+    def __init__(self, most_waiting: int, most_each: int) -> None:
+        self.most_waiting, self.most_each = most_waiting, most_each
         self.waiting: dict[str, deque[Job]] = {}  # in the order that visitors will be served
         self.changed = threading.Condition()
         self.worker: threading.Thread | None = None
 
-    def submit(self, visitor: str, work: Callable[[], T]) -> Future[T]:
+    def submit(self, visitor: str, work: Callable[[], T], cores: int | None = 1) -> Future[T]:
+        """Queue the work, to run on `cores` cores, or on all if that is None."""
         future: Future[T] = Future()
         with self.changed:
             live = {
-                who: sum(not f.cancelled() for _, f in jobs) for who, jobs in self.waiting.items()
+                who: sum(not f.cancelled() for _, f, _ in jobs)
+                for who, jobs in self.waiting.items()
             }
             if live.get(visitor, 0) >= self.most_each:
                 raise Busy("The server is busy with your earlier requests. Wait for them.")
@@ -38,7 +40,7 @@ class Lane:
                 raise Busy(
                     f"The server is busy: {self.most_waiting} jobs are waiting. Try again shortly."
                 )
-            self.waiting.setdefault(visitor, deque()).append((work, future))
+            self.waiting.setdefault(visitor, deque()).append((work, future, cores))
             if self.worker is None:
                 self.worker = threading.Thread(target=self._serve, daemon=True)
                 self.worker.start()
@@ -64,10 +66,10 @@ class Lane:
         while True:
             self._run(*self._next())
 
-    def _run(self, work: Callable[[], Any], future: Future[Any]) -> None:
+    def _run(self, work: Callable[[], Any], future: Future[Any], cores: int | None) -> None:
         if future.set_running_or_notify_cancel():
             try:
-                use_cores(self.cores)
+                use_cores(cores)
                 future.set_result(work())
             except Exception as error:  # whoever waits on the future deals with it
                 future.set_exception(error)

@@ -3,7 +3,6 @@
 import asyncio
 import gzip
 import logging
-from collections.abc import Callable
 
 import msgspec
 from starlette.concurrency import run_in_threadpool
@@ -24,8 +23,8 @@ PREFIX = "_heedmap"
 MOST_BODY_BYTES = 2**20
 MOST_GIF_BYTES = 2**25
 # Bundled models answer in milliseconds, so they never wait behind a large model or a sweep.
-LIGHT = Lane(most_waiting=400, most_each=16, cores=1)
-HEAVY = Lane(most_waiting=48, most_each=6, cores=None)
+LIGHT = Lane(most_waiting=400, most_each=16)
+HEAVY = Lane(most_waiting=48, most_each=6)
 
 
 def _asset(request: Request) -> Response:
@@ -55,9 +54,6 @@ async def _body(request: Request, limit: int) -> bytes:
 
 
 async def _answer(request: Request, visitor: str) -> bytes:
-    def queued(lane: Lane, work: Callable[[], bytes]) -> asyncio.Future[bytes]:
-        return asyncio.wrap_future(lane.submit(visitor, work))
-
     name = request.path_params["name"]
     body = await _body(request, MOST_GIF_BYTES if name == "gif" else MOST_BODY_BYTES)
     try:
@@ -65,7 +61,9 @@ async def _answer(request: Request, visitor: str) -> bytes:
     except (msgspec.DecodeError, UnicodeError, RecursionError):
         raise HeedmapError("The request is not valid JSON. Reload the page.") from None
     if name == "gif":
-        return await queued(HEAVY, lambda: assemble_gif(checked(fields, list[str])))
+        return await asyncio.wrap_future(
+            HEAVY.submit(visitor, lambda: assemble_gif(checked(fields, list[str])))
+        )
     if name in toys.ACTIONS:
         return await run_in_threadpool(toys.ACTIONS[name], visitor, fields)
     question = checked(fields, questions.Question)
@@ -76,8 +74,10 @@ async def _answer(request: Request, visitor: str) -> bytes:
         raise HeedmapError("This server does not know that question. Reload the page.")
     if not CATALOG.knows(question.model, is_owner(request.headers)):
         raise unknown_model()
-    light = name in questions.QUICK and CATALOG.is_light(question.model)
-    return await queued(LIGHT if light else HEAVY, lambda: answer(question))
+    small = CATALOG.is_light(question.model)
+    lane = LIGHT if small and name in questions.QUICK else HEAVY
+    job = lane.submit(visitor, lambda: answer(question), cores=1 if small else None)
+    return await asyncio.wrap_future(job)
 
 
 async def _ask(request: Request) -> Response:

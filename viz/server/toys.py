@@ -17,7 +17,7 @@ from viz.server.catalog import CATALOG, MOST_TOY_MODELS
 from viz.server.lanes import Lane
 from viz.wire import pack
 
-TRAINING = Lane(most_waiting=30, most_each=1, cores=1)
+TRAINING = Lane(most_waiting=30, most_each=1)
 
 
 @dataclass

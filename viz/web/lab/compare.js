@@ -45,7 +45,7 @@ export function mount(root, app) {
   async function update() {
     const { trace: a, context } = app, { state } = store;
     const model = context.models.includes(state.model2) ? state.model2 : context.model, text = state.text2 || context.text;
-    let b = a, problem = state.model2 && model !== state.model2 ? "The link's second model is not open here." : "";
+    let b = a, problem = "";
     try {
       b = await Trace.load(app.server, model, { text, ...(!state.text2 && !state.model2 && context.pair && { pair: context.pair }) });
     } catch (error) {
@@ -65,6 +65,7 @@ export function mount(root, app) {
         select("with", [...new Set([context.model, ...context.models])].map((each) => [each, each]), model, (value) => store.set({ model2: value === context.model ? "" : value })),
         checkbox("Same head", !own, (same) => (same ? store.set({ head2: [] }) : chooseSecond({}))),
         own && [kindMenu(b, second.kind, (value) => chooseSecond({ kind: value })), headMenus(b.info.kinds[second.kind], second, chooseSecond)]),
+      state.model2 && model !== state.model2 && notice(`The link's second model is not open here, so B uses ${model}.`),
       problem && notice(problem, "error"));
 
     const [left, right] = await Promise.all([attentionTable(a, first), attentionTable(b, second)]);

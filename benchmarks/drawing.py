@@ -1,0 +1,177 @@
+"""What a user waits for, measured in Chromium."""
+
+import contextlib
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from itertools import cycle
+from pathlib import Path
+from typing import Any
+
+import torch
+from playwright.sync_api import Browser, Page, sync_playwright
+
+import heedmap
+from benchmarks.measure import Row, alternate, milliseconds
+from tests.browser.driver import Tab, launch
+from tests.helpers import ROOT, ask, free_port, running, serving
+
+BERT = "bert-base-uncased"
+TWENTY_TOKENS = (
+    "My brother bought a small red car yesterday and then we all went to see our friends."
+)
+# Clicks, then waits until the picture has changed and the next frame has been painted.
+CLICK_TO_PAINT = """async ([target, drawn]) => {
+  const state = new Function(`return ${drawn}`), before = state(), started = performance.now();
+  document.querySelectorAll(target[0])[target[1]].click();
+  do await new Promise(requestAnimationFrame); while (!state() || state() === before);
+  await new Promise((resolve) => setTimeout(resolve));
+  return performance.now() - started;
+}"""
+HEATMAP_IMAGE = "document.querySelector('.hm image')?.getAttribute('href')"
+PEER_SCRIPTS = {
+    "require": "requirejs/require.js",
+    "d3": "d3/dist/d3.min.js",
+    "jquery": "jquery/dist/jquery.min.js",
+}
+
+
+@contextlib.contextmanager
+def chromium() -> Iterator[Browser]:
+    with sync_playwright() as playwright:
+        yield launch(playwright)
+
+
+@contextlib.contextmanager
+def peer_app() -> Iterator[str]:
+    port = free_port()
+    command = [
+        sys.executable,
+        "-m",
+        "streamlit",
+        "run",
+        "benchmarks/peer_app.py",
+        "--server.port",
+        str(port),
+    ]
+    # The checkout's settings apply, except the one that speeds up our own reruns.
+    with running(
+        [*command, "--runner.postScriptGC", "true"], f"http://127.0.0.1:{port}/_stcore/health"
+    ):
+        yield f"http://127.0.0.1:{port}/"
+
+
+def head_switch() -> Iterator[Row]:
+    with chromium() as browser, serving() as url, peer_app() as peer_url:
+        ours = Tab(browser, url).open(text=TWENTY_TOKENS, kind="encoder")
+        peer = Tab(browser, peer_url).page
+        peer.goto(peer_url)
+        peer.wait_for_selector(".hm image")
+        asked = len(ours.requests)
+
+        def switcher(page: Page, selector: str) -> Callable[[], float]:
+            heads = cycle((1, 2, 3, 4, 5, 6, 7, 0))
+
+            def switch() -> float:
+                page.bring_to_front()
+                page.wait_for_timeout(300)
+                return float(
+                    page.evaluate(CLICK_TO_PAINT, [[selector, next(heads)], HEATMAP_IMAGE])
+                )
+
+            return switch
+
+        times = alternate(switcher(ours.page, ".thumb"), switcher(peer, "input[type=radio]"), 24)
+        assert len(ours.requests) == asked, "switching heads waited for the server"
+        yield Row(f"Switch head, {len(ours.drawn())} tokens", *times, "ms", 1 / 5)
+
+
+def _passage(tokens: int, first: str = "the") -> str:
+    words = cycle("small boat left the old harbour at dawn . the".split())
+    return " ".join([first, *(next(words) for _ in range(tokens - 3))])
+
+
+def _bertviz(browser: Browser, tokens: int) -> tuple[float, float]:
+    """Milliseconds and bytes, from computed attention to its head view drawn."""
+    from bertviz import head_view
+
+    trace = heedmap.load(BERT).trace(_passage(tokens))
+    attention = [torch.tensor(layer.weights)[None] for layer in trace.attentions]
+    page = browser.new_page()
+
+    def from_npm(route: Any) -> None:
+        name = route.request.url.rpartition("/")[2].partition(".")[0]
+        route.fulfill(path=ROOT / "node_modules" / PEER_SCRIPTS[name])
+
+    page.route("http*://**/*", from_npm)  # it asks a CDN; no request leaves this machine
+    with tempfile.TemporaryDirectory() as folder:
+        path, started = Path(folder, "view.html"), time.perf_counter()
+        html = head_view(
+            attention, trace.attention("encoder").key_tokens, html_action="return"
+        ).data
+        path.write_text(html.replace("'//", "'https://"), encoding="utf-8")
+        page.goto(path.as_uri(), timeout=0)
+        page.wait_for_function(
+            f"document.querySelectorAll('line').length >= {12 * tokens**2}", timeout=0
+        )
+        elapsed = 1000 * (time.perf_counter() - started)
+    page.close()
+    return elapsed, len(html)
+
+
+def _heedmap(tab: Any, tokens: int) -> tuple[float, float]:
+    """The same, in the open app: the server has the trace, and the sentence is entered."""
+    results = []
+    for first in ("one", "that", "this"):
+        text = _passage(tokens, first)
+        ask(tab.url, "links", model=BERT, request={"text": text})
+        tab.page.evaluate("performance.clearResourceTimings()")
+        tab.page.get_by_label("Sentence", exact=True).fill(text)
+        started = time.perf_counter()
+        tab.page.keyboard.press("Enter")
+        tab.page.wait_for_function(
+            f"location.search.includes('text={first}+') && document.querySelector('.heedmap[aria-busy=false]')"
+        )
+        elapsed = 1000 * (time.perf_counter() - started)
+        sent = "performance.getEntriesByType('resource').reduce((n, e) => n + e.transferSize, 0)"
+        results.append((elapsed, float(tab.page.evaluate(sent))))
+    return sorted(results)[1]
+
+
+def long_input() -> Iterator[Row]:
+    from benchmarks.classroom import peak_megabytes
+
+    with chromium() as browser:
+        with serving("--model", BERT) as url:
+            tab = Tab(browser, url).open()
+            (time_128, bytes_128), (time_512, bytes_512) = _heedmap(tab, 128), _heedmap(tab, 512)
+            peak = peak_megabytes()
+        (peer_128, peer_bytes), (peer_64, _) = _bertviz(browser, 128), _bertviz(browser, 64)
+    yield Row("BERT at 128 tokens beside BertViz, time", time_128, peer_128, "ms", 1 / 10)
+    yield Row(
+        "BERT at 128 tokens beside BertViz, bytes", bytes_128 / 1e3, peer_bytes / 1e3, "kB", 1 / 50
+    )
+    yield Row("BERT at 512 tokens beside BertViz at 64", time_512, peer_64, "ms", 1)
+    yield Row("BERT at 512 tokens, first view beside its limit", bytes_512 / 1e3, 3000, "kB", 1)
+    yield Row("BERT at 512 tokens, peak memory beside its limit", peak, 2000, "MB", 1)
+
+
+def start_up() -> Iterator[Row]:
+    def time_to(server: Any, query: str, selector: str) -> float:
+        with contextlib.ExitStack() as stack:
+            page = stack.enter_context(browser.new_page())
+
+            def start() -> None:
+                page.goto(stack.enter_context(server()) + query)
+                page.wait_for_selector(selector)
+
+            return milliseconds(start)
+
+    with chromium() as browser:
+        times = alternate(
+            lambda: time_to(serving, "", ".hm image"),
+            lambda: time_to(peer_app, "?bare", "[data-testid=stText]"),
+            3,
+        )
+    yield Row("Command to first picture, beside a bare page", *times, "ms", 1.5)

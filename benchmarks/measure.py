@@ -1,0 +1,43 @@
+"""Rows of the results table, and timing two things fairly."""
+
+import statistics
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Row:
+    work: str
+    ours: float
+    peer: float
+    unit: str
+    at_most: float  # the target for ours / peer
+
+    @property
+    def met(self) -> bool:
+        return self.ours <= self.at_most * self.peer
+
+    def __str__(self) -> str:
+        def spelled(ratio: float) -> str:
+            return f"{1 / ratio:.2f}x less" if ratio < 1 else f"{ratio:.2f}x"
+
+        values = (
+            f"{value:,.{0 if value >= 100 else 2}f} {self.unit}" for value in (self.ours, self.peer)
+        )
+        ratios = map(spelled, (self.ours / self.peer, self.at_most))
+        return f"| {' | '.join([self.work, *values, *ratios, 'met' if self.met else 'MISSED'])} |"
+
+
+def milliseconds(work: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    work()
+    return 1000 * (time.perf_counter() - started)
+
+
+def alternate(
+    ours: Callable[[], float], peer: Callable[[], float], rounds: int
+) -> tuple[float, float]:
+    """Median of each, taken in turns after one warm-up, so that drift touches both alike."""
+    pairs = [(ours(), peer()) for _ in range(rounds + 1)][1:]
+    return statistics.median(a for a, _ in pairs), statistics.median(b for _, b in pairs)

@@ -1,0 +1,53 @@
+"""How soon the toy task is learned, and how `heedmap train` grows with its corpus."""
+
+import os
+import random
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import torch
+
+from benchmarks.measure import Row
+from model.training.toy import Recipe, ToyRun
+from tests.helpers import HEEDMAP
+
+EN_FR_PAIRS = 163_073
+
+
+def toy() -> Iterator[Row]:
+    torch.set_num_threads(1)
+    learned = (each.seconds for each in ToyRun(Recipe("reverse")).train() if each.accuracy >= 0.99)
+    yield Row(
+        "Reverse to 99% on one core, beside its limit", next(learned, float("inf")), 60, "s", 1
+    )
+
+
+def _until_first_step(pairs: int) -> tuple[float, float]:
+    """Seconds and peak megabytes to read, split, tokenize and batch made-up pairs."""
+    rng = random.Random(0)
+    words = ["".join(rng.choices("etaoinsrl", k=rng.randint(2, 7))) for _ in range(3000)]
+    with tempfile.TemporaryDirectory() as folder:
+        corpus = Path(folder, "pairs.tsv")
+        with corpus.open("w") as file:
+            for _ in range(pairs):
+                print(
+                    *(" ".join(rng.choices(words, k=rng.randint(4, 9))) + "." for _ in "st"),
+                    sep="\t",
+                    file=file,
+                )
+        started = time.perf_counter()
+        command = [*HEEDMAP, "train", str(corpus), "--out", f"{folder}/out"]
+        process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
+        assert process.stdout and any("min left" in line for line in process.stdout)
+        seconds = time.perf_counter() - started
+        process.kill()
+        return seconds, os.wait4(process.pid, 0)[2].ru_maxrss * 1024 / 1e6
+
+
+def corpus_scaling() -> Iterator[Row]:
+    small, large = _until_first_step(EN_FR_PAIRS), _until_first_step(10 * EN_FR_PAIRS)
+    yield Row("1.6 M pairs beside 163 k, time to the first step", large[0], small[0], "s", 10)
+    yield Row("1.6 M pairs beside 163 k, peak memory", large[1], small[1], "MB", 10)
