@@ -110,7 +110,7 @@ def _bertviz(browser: Browser, tokens: int) -> tuple[float, float]:
         html = head_view(
             attention, trace.attention("encoder").key_tokens, html_action="return"
         ).data
-        path.write_text(html.replace("'//", "'https://"), encoding="utf-8")
+        path.write_text(html, encoding="utf-8")
         page.goto(path.as_uri(), timeout=0)
         page.wait_for_function(
             f"document.querySelectorAll('line').length >= {12 * tokens**2}", timeout=0
@@ -131,7 +131,8 @@ def _heedmap(tab: Any, tokens: int) -> tuple[float, float]:
         started = time.perf_counter()
         tab.page.keyboard.press("Enter")
         tab.page.wait_for_function(
-            f"location.search.includes('text={first}+') && document.querySelector('.heedmap[aria-busy=false]')"
+            f"location.search.includes('text={first}+')"
+            " && document.querySelector('.heedmap[aria-busy=false]')"
         )
         elapsed = 1000 * (time.perf_counter() - started)
         sent = "performance.getEntriesByType('resource').reduce((n, e) => n + e.transferSize, 0)"

@@ -43,7 +43,7 @@ def detect_format(name: str, text: str) -> str:
     lines = [line.strip(" ") for line in split_lines(text[:200_000]) if line.strip()][:SAMPLE_ROWS]
     if re.search(r"<tmx[\s>]", text[:2000]) and lines[0].startswith("<"):
         return "tmx"
-    records = sum(line.startswith("{") and line.rstrip().endswith("}") for line in lines)
+    records = sum(line.startswith("{") and line.rstrip(" ,").endswith("}") for line in lines)
     if 2 * records > len(lines) or name.lower().removesuffix(".gz").endswith((".jsonl", ".json")):
         return "jsonl"
     tabbed = sum("\t" in line for line in lines)
@@ -117,7 +117,7 @@ def read_jsonl(name: str, text: str) -> Table:
         raise HeedmapError(f"{name} is one JSON array. Write it as JSON Lines: an object per line.")
     records: list[tuple[int, dict[str, str] | str]] = []
     for number, line in enumerate(checked_lines(name, text), 1):
-        if line := line.strip("\ufeff \t"):
+        if line := line.strip("\ufeff \t,"):
             try:
                 records.append((number, _text_fields(json.loads(line, strict=False))))
             except (ValueError, RecursionError):

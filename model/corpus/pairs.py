@@ -1,5 +1,6 @@
 """Sentence pairs from one table or two line-aligned files, with an account of what was skipped."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -11,6 +12,7 @@ from model.errors import HeedmapError
 from model.text import normalize
 
 Pair = tuple[str, str]
+_QUOTED = re.compile(r'".*"".*"')  # how a spreadsheet writes a cell that holds a quote mark
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,8 @@ def _read_aligned(corpus: Corpus, names: Sequence[str], hints: Hints) -> None:
 
 def _read_table(corpus: Corpus, name: str, hints: Hints) -> None:
     text = _text(corpus, name, hints)
-    table = READERS[hints.format or detect_format(name, text)](name, text)
+    layout = hints.format or detect_format(name, text)
+    table = READERS[layout](name, text)
     rows = [(line, cells) for line, cells in table.rows if "".join(cells).strip()]
     sample = [cells for _, cells in rows[:SAMPLE_ROWS] if isinstance(cells, list)]
     names = table.names or []
@@ -84,6 +87,9 @@ def _read_table(corpus: Corpus, name: str, hints: Hints) -> None:
     if width < 2 or not sample:
         raise columns.no_pairs(name)
     source, target = columns.choose_columns(name, sample, names, width, hints.columns)
+    if max(source, target) < len(names):
+        order = [names[source], names[target]][:: -1 if hints.reverse else 1]
+        corpus.notes.append(f"columns: {normalize(' -> '.join(order))}")
 
     for line, cells in rows:
         if isinstance(cells, str):
@@ -98,8 +104,12 @@ def _read_table(corpus: Corpus, name: str, hints: Hints) -> None:
             corpus.add(line, cells[source], cells[target])
     # A file of single sentences splits at its commas now and then. That is not a corpus.
     misshapen = sum(len(corpus.skipped.get(f"too {n} columns", ())) for n in ("few", "many"))
-    if misshapen > max(3, len(corpus.pairs)):
+    if misshapen > max(2, len(corpus.pairs)):
         raise columns.no_pairs(name)
+    if layout == "tsv" and any(_QUOTED.fullmatch(side) for pair in corpus.pairs for side in pair):
+        corpus.notes.append(
+            "note: quote marks were kept; if a spreadsheet added them, use --format csv"
+        )
 
 
 def read_corpus(names: Sequence[str], hints: Hints) -> Corpus:

@@ -115,6 +115,13 @@ def test_an_ambiguous_file_names_the_flag_that_settles_it(read, contents, flag, 
     assert read(*contents, **hints).pairs[0] == first
 
 
+def test_the_report_names_the_direction_and_a_spreadsheets_quoting(read):
+    quoted = as_csv([("en", "fr"), *PAIRS], delimiter="\t")
+    _, direction, note = read(quoted, reverse=True).report()
+    assert direction == "columns: fr -> en" and "--format csv" in note
+    assert read(quoted, format="csv").pairs == PAIRS
+
+
 def test_skipped_rows_are_counted_with_their_lines(read):
     assert list(read(TSV + "alone\n\tseul\na\tb\tc\n").report()) == [
         "pairs: 5",
