@@ -92,8 +92,18 @@ def test_an_installed_copy_serves_beside_the_users_own_model_py(
 
 def test_plain_streamlit_runs_it_on_loopback_alone(new_tab, trace):
     port = free_port()
-    command = [sys.executable, "-m", "streamlit", "run", "app.py", "--server.port", str(port)]
-    with running(command, f"http://127.0.0.1:{port}/_stcore/health", env={"BROWSER": "true"}):
+    command = [
+        sys.executable,
+        "-m",
+        "streamlit",
+        "run",
+        "app.py",
+        "--server.port",
+        str(port),
+        "--server.headless",
+        "true",
+    ]
+    with running(command, f"http://127.0.0.1:{port}/_stcore/health"):
         assert new_tab(f"http://127.0.0.1:{port}/").open("decode").text(".output") == trace.output
         sockets = [s for child in psutil.Process().children() for s in child.net_connections()]
         assert {s.laddr.ip for s in sockets if s.laddr.port == port} == {"127.0.0.1"}

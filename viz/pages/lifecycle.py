@@ -9,7 +9,7 @@ from collections.abc import AsyncIterator
 
 import psutil
 import streamlit as st
-from streamlit import net_util
+from streamlit import config, net_util
 
 from model.errors import HeedmapError
 from model.request import Request
@@ -40,6 +40,14 @@ def join_links() -> list[str]:
     return [_url(host) for host in hosts if not is_loopback(host)]
 
 
+def _wants_browser() -> bool:
+    if CATALOG.settings.open_browser is not None:
+        return CATALOG.settings.open_browser
+    # Our config file always says headless. Only the user's own flag means it.
+    ours = config.get_where_defined("server.headless").endswith(".toml")
+    return ours or not st.get_option("server.headless")
+
+
 def _warm_up() -> None:
     """Import torch and trace the first example while the browser is still loading."""
     key = CATALOG.settings.default_model
@@ -61,6 +69,6 @@ async def lifespan(_: object) -> AsyncIterator[None]:
     print(f"Heedmap is at {here}  (Ctrl-C stops it)", flush=True)
     if CATALOG.settings.classroom:
         print(f"Classroom mode. Students join at {' or '.join(join_links()) or here}", flush=True)
-    if CATALOG.settings.open_browser:
+    if _wants_browser():
         threading.Thread(target=webbrowser.open, args=(here,), daemon=True).start()
     yield

@@ -46,7 +46,7 @@ def _charge(trace: Trace) -> int:
 @dataclass
 class Settings:
     classroom: bool = False
-    open_browser: bool = True
+    open_browser: bool | None = None  # None under `streamlit run`, which has flags of its own
     default_model: str = DEFAULT_MODEL
 
 

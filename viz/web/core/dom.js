@@ -73,6 +73,7 @@ export function isForControl(event) {
   const { target } = event;
   if (event.ctrlKey || event.metaKey || event.altKey || event.defaultPrevented) return true;
   if (!(target instanceof Element)) return false;
+  if (/^Arrow(Up|Down)$/.test(event.key) && target.matches(".scroller")) return true;
   const presses = event.key === " " || event.key === "Enter";
   return !!target.closest(presses ? "input, select, textarea, button, a, summary" : "input:not([type=checkbox]), select, textarea, dialog");
 }

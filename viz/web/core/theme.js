@@ -6,13 +6,13 @@ const SCALES = {
     weight: ["#f6fafb", "#b5e3dc", "#62c1c6", "#2497bd", "#1f64a9", "#1c3a87", "#0b1d51"],
     signed: ["#1c5aa6", "#79b1d9", "#f5f5f3", "#ee9a72", "#b3202c"],
     text: "#17222e", muted: "#526170", line: "#d5dde5", masked: "#d9dce0", accent: "#c2410c",
-    heads: ["#0072b2", "#c85200", "#00835f", "#b0437f", "#6a51c9", "#8a6d00", "#00808f", "#c22f3c"],
+    heads: ["#0072b2", "#c85200", "#00835f", "#b0437f", "#6a51c9", "#8a6d00", "#00808f", "#c22f3c", "#4d7c0f", "#7c4a21", "#1e3a8a", "#52606d"],
   },
   dark: {
     weight: ["#131c27", "#1d4468", "#1f6f96", "#269ab0", "#55c2bb", "#a6e3c8", "#f2fbdd"],
     signed: ["#7cc0ff", "#2f6ba5", "#1a222c", "#b5533a", "#ffa583"],
     text: "#e8eef4", muted: "#a3b1c0", line: "#2f3c4b", masked: "#33363b", accent: "#ffb454",
-    heads: ["#56b4e9", "#ff9a4d", "#3fd0a0", "#f08cc0", "#b3a1ff", "#e3cb4a", "#59dbe6", "#ff8080"],
+    heads: ["#56b4e9", "#ff9a4d", "#3fd0a0", "#f08cc0", "#b3a1ff", "#e3cb4a", "#59dbe6", "#ff8080", "#a3e635", "#d6a77a", "#8fa8ff", "#b8c2cc"],
   },
 };
 // Most weights are small, so the weight scale spends more of its colours near zero.

@@ -88,7 +88,7 @@ function measure(host, spec) {
   const rows = spec.rows.map((label, i) => shorten(label) + (asides ? `  (${shorten(asides[i])})` : ""));
   const colWidth = spec.cols ? widest(spec.cols.map(shorten)) : 0;
   const l = (rows.length ? widest(rows) : 0) + 8 + (rowTitle ? 1.7 * size : 0);
-  const r = spec.legend === null ? 6 : (narrow ? 3.4 : 4.6) * size;
+  const r = spec.legend === null ? 6 : (narrow ? 3.4 : 5) * size;
   const cellWidth = Math.min((available - l - r) / values.cols, spec.cols ? Math.max(5 * size, colWidth + 8) : Infinity);
   const angle = !spec.cols || colWidth + 4 <= cellWidth ? 0 : cellWidth > 1.9 * size ? -40 : -90;
   const labelHeight = angle === 0 ? 1.3 * size : angle === -90 ? colWidth + 4 : 0.65 * colWidth + size;
@@ -97,19 +97,19 @@ function measure(host, spec) {
   const lean = angle === -40 && spec.cols ? 0.77 * widest(spec.cols.slice(-1).map(shorten)) - cellWidth / 2 : 0;
   const right = Math.max(r, lean);
   const width = Math.min(available, l + right + cellWidth * values.cols);
-  return { size, asides, angle, cellWidth, cellHeight, width, height: top + 8 + cellHeight * values.rows, margin: { l, r: right, t: top, b: 8, pad: 2, autoexpand: false } };
+  return { size, narrow, asides, angle, cellWidth, cellHeight, width, height: top + 8 + cellHeight * values.rows, margin: { l, r: right, t: top, b: 8, pad: 2, autoexpand: false } };
 }
 
-/** The end of the weight scale: 1, unless the text is so long that every weight is small. @param {Matrix} values */
+/** The end of the weight scale: 1, or the largest weight in a long text, where all may be small. @param {Matrix} values */
 export function weightLimit(values) {
-  return values.cols > LONG_AXIS ? clamp(colourLimit(values.data) * 8, 0.02, Math.max(0.02, largestMagnitude(values.data))) : 1;
+  return values.cols > LONG_AXIS ? largestMagnitude(values.data) || 1 : 1;
 }
 
 /** @param {HTMLElement} host @param {HeatmapSpec} spec */
 export async function heatmap(host, spec) {
   const { values, mask, scale = "weight", shown = values.rows } = spec;
   const limit = spec.limit ?? (scale === "weight" ? weightLimit(values) : colourLimit(values.data));
-  const { size, asides, angle, cellWidth, cellHeight, ...frame } = measure(host, spec);
+  const { size, narrow, asides, angle, cellWidth, cellHeight, ...frame } = measure(host, spec);
   const hidden = (/** @type {number} */ r, /** @type {number} */ c) => !!mask && !at(mask, r, c);
   /** @template T @param {(r: number, c: number) => T} value */
   const grid = (value) => range(values.rows).map((r) => range(values.cols).map((c) => (r < shown ? value(r, c) : null)));
@@ -123,7 +123,7 @@ export async function heatmap(host, spec) {
     ...common,
     z: mask || shown < values.rows ? grid((r, c) => (hidden(r, c) ? null : at(values, r, c))) : range(values.rows).map((r) => row(values, r)),
     zmin: spec.floor ?? (scale === "signed" ? -limit : 0), zmax: limit, colorscale: colorscale(scale), showscale: spec.legend !== null,
-    colorbar: { title: { text: spec.legend ?? (scale === "weight" ? t("weight") : ""), side: "right" }, thickness: 10, outlinewidth: 0, xpad: 6, ypad: 0, x: 1, nticks: 5, tickfont: { size: 0.86 * size } },
+    colorbar: { title: { text: narrow ? "" : (spec.legend ?? (scale === "weight" ? t("weight") : "")), side: "right" }, thickness: 10, outlinewidth: 0, xpad: 6, ypad: 0, x: 1, nticks: 5, tickfont: { size: 0.86 * size } },
     hovertemplate: `%{y} ${spec.cols ? "→ %{x}" : "[%{x}]"}<br><b>%{z:.4f}</b><extra></extra>`,
     ...(prints && { text: grid((r, c) => (hidden(r, c) ? "" : printed(at(values, r, c)))).map((line) => line.map((text) => text ?? "")), textfont: { size: textSize } }),
   }];

@@ -98,7 +98,9 @@ export function mount(root, app) {
 
     const patterns = Object.keys(trace.info.patterns).filter((name) => trace.kinds.some((kind) => trace.info.kinds[kind].scores[name]));
     fill(sorting, h("h2", {}, "All heads"), select("Sort", [["", "by layer"], ...patterns.map((name) => /** @type {[string, string]} */ ([name, name]))], state.sort, (sort) => store.set({ sort })));
-    title.textContent = headName(colour === "rollout" && showsWeights ? { ...choice, head: "mean" } : choice) + (choice.head !== "mean" && trace.isOff(id) ? " (off)" : "");
+    title.textContent = state.view === "positions"
+      ? `What the ${choice.kind === "decoder" ? "decoder" : "encoder"} is given`
+      : headName(colour === "rollout" && showsWeights ? { ...choice, head: "mean" } : choice) + (choice.head !== "mean" && trace.isOff(id) ? " (off)" : "");
     fill(tabs, segmented("View", VIEWS, state.view, (view) => store.set({ view })));
     fill(switches,
       state.view !== "positions" && tokenMenu("Token", info.queries, token, (picked) => store.set({ token: picked, key: null })),

@@ -60,6 +60,10 @@ function copySvg(original, box) {
     const style = getComputedStyle(element);
     const paint = PAINT.map((name) => `${name}:${style.getPropertyValue(name).replace(/url\(".*#/, 'url("#')}`);
     twins[index].setAttribute("style", `${paint.join(";")};white-space:pre`);
+    if (element instanceof SVGTextElement && element.textContent?.trim()) {
+      twins[index].setAttribute("textLength", element.getComputedTextLength().toFixed(1));
+      twins[index].setAttribute("lengthAdjust", "spacingAndGlyphs");
+    }
   });
   const plot = /** @type {any} */ (original.closest(".js-plotly-plot"));
   copy.querySelectorAll(".hm image").forEach((image, index) => image.replaceWith(heatmapCells(plot, plot.data[index])));

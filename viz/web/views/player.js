@@ -11,7 +11,6 @@ import { attentionTable, drawAttention, labels } from "./attention.js";
 
 const STEP_MS = 1600;
 const SPEEDS = [0.5, 1, 2, 4];
-const MOST_ROWS = 24; // longer outputs show a window that follows the current step
 
 /** Names for tokens that are not written yet would give the ending away. @param {Group[]} groups @param {number} last */
 const knownUpTo = (groups, last) => groups.map((each, index) => (index > last ? { ...each, label: "" } : each));
@@ -98,12 +97,13 @@ export function createPlayer(host, app, { compact = false } = {}) {
     shownStep = index;
 
     [t("player.self"), t("kind.cross"), t("player.next")].forEach((title, i) => (panels[i].children[0].textContent = title));
-    const height = room();
+    const height = app.narrow ? 260 : room();
     fill(next, candidateBars(step, undefined, height < 16 * em(host) ? 6 : 8));
     const ending = truncated ? "player.cut" : step.forced ? "player.forced" : "player.end";
     status.textContent = t(index === last() ? ending : step.forced ? "player.forced" : "player.chosen", { token: step.chosen.label, count: steps.length });
 
-    const rows = Math.min(MOST_ROWS, self.rows.length), first = Math.max(0, position + 1 - rows);
+    // An output with more rows than can be labelled shows a window that follows the step.
+    const rows = Math.min(Math.max(5, Math.floor(height / em(host)) - 4), self.rows.length), first = Math.max(0, position + 1 - rows);
     const look = { height, shown: position + 1 - first, litRow: position - first, rowTitle: undefined, colTitle: undefined, asides: undefined };
     await Promise.all([
       !compact && drawAttention(selfPlot, { ...rowWindow(self, first, rows, position), cols: knownUpTo(self.cols, position) }, { ...look, roomFor: [...labels(self.rows), ...labels(self.cols)], ...(cross && { legend: null }) }),

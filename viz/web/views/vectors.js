@@ -35,7 +35,7 @@ export function drawQKV(host, head, info, token, onPick, height) {
 
 /** How this model is told where each token stands. Returns the key of the caption that explains it. @param {HTMLElement} host @param {Trace} trace @param {HeadId} id @param {number} height */
 export async function drawPositions(host, trace, id, height) {
-  const stack = id.kind === "encoder" ? "encoder" : "decoder";
+  const stack = id.kind === "decoder" ? "decoder" : "encoder";
   const { tokens, scheme, segments } = /** @type {InputInfo} */ (trace.info[stack]);
   const [embeddings, total] = await trace.arrays(`${stack}/embeddings`, `${stack}/sum`);
   const limit = colourLimit(total.data);
