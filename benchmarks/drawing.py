@@ -1,7 +1,6 @@
 """What a user waits for, measured in Chromium."""
 
 import contextlib
-import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -15,11 +14,11 @@ from playwright.sync_api import Browser, Page, sync_playwright
 import heedmap
 from benchmarks.measure import Row, alternate, milliseconds
 from tests.browser.driver import Tab, launch
-from tests.helpers import ROOT, ask, free_port, running, serving
+from tests.helpers import ROOT, ask, serving, streamlit_run
 
 BERT = "bert-base-uncased"
 TWENTY_TOKENS = (
-    "My brother bought a small red car yesterday and then we all went to see our friends."
+    "My brother bought a small red car yesterday and then we all went to see our best friends."
 )
 # Clicks, then waits until the picture has changed and the next frame has been painted.
 CLICK_TO_PAINT = """async ([target, drawn]) => {
@@ -29,7 +28,7 @@ CLICK_TO_PAINT = """async ([target, drawn]) => {
   await new Promise((resolve) => setTimeout(resolve));
   return performance.now() - started;
 }"""
-HEATMAP_IMAGE = "document.querySelector('.hm image')?.getAttribute('href')"
+HEATMAP_IMAGE = "document.querySelector('.hm image')?.href.baseVal"
 PEER_SCRIPTS = {
     "require": "requirejs/require.js",
     "d3": "d3/dist/d3.min.js",
@@ -43,23 +42,9 @@ def chromium() -> Iterator[Browser]:
         yield launch(playwright)
 
 
-@contextlib.contextmanager
-def peer_app() -> Iterator[str]:
-    port = free_port()
-    command = [
-        sys.executable,
-        "-m",
-        "streamlit",
-        "run",
-        "benchmarks/peer_app.py",
-        "--server.port",
-        str(port),
-    ]
+def peer_app() -> Any:
     # The checkout's settings apply, except the one that speeds up our own reruns.
-    with running(
-        [*command, "--runner.postScriptGC", "true"], f"http://127.0.0.1:{port}/_stcore/health"
-    ):
-        yield f"http://127.0.0.1:{port}/"
+    return streamlit_run("benchmarks/peer_app.py", "--runner.postScriptGC", "true")
 
 
 def head_switch() -> Iterator[Row]:

@@ -85,6 +85,16 @@ def serving(*flags, port=None, path="", command=HEEDMAP, **options):
         yield url
 
 
+@contextlib.contextmanager
+def streamlit_run(script, *flags):
+    port = free_port()
+    words = ["run", script, "--server.port", str(port), "--server.headless", "true", *flags]
+    with running(
+        [sys.executable, "-m", "streamlit", *words], f"http://127.0.0.1:{port}/_stcore/health"
+    ):
+        yield f"http://127.0.0.1:{port}/"
+
+
 class Refused(Exception):
     pass
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tests.helpers import ROOT, fetch, free_port, run, running, serving
+from tests.helpers import ROOT, fetch, free_port, run, running, serving, streamlit_run
 
 
 @pytest.fixture(scope="module")
@@ -91,22 +91,10 @@ def test_an_installed_copy_serves_beside_the_users_own_model_py(
 
 
 def test_plain_streamlit_runs_it_on_loopback_alone(new_tab, trace):
-    port = free_port()
-    command = [
-        sys.executable,
-        "-m",
-        "streamlit",
-        "run",
-        "app.py",
-        "--server.port",
-        str(port),
-        "--server.headless",
-        "true",
-    ]
-    with running(command, f"http://127.0.0.1:{port}/_stcore/health"):
-        assert new_tab(f"http://127.0.0.1:{port}/").open("decode").text(".output") == trace.output
+    with streamlit_run("app.py") as url:
+        assert new_tab(url).open("decode").text(".output") == trace.output
         sockets = [s for child in psutil.Process().children() for s in child.net_connections()]
-        assert {s.laddr.ip for s in sockets if s.laddr.port == port} == {"127.0.0.1"}
+        assert {s.laddr.ip for s in sockets if f":{s.laddr.port}/" in url} == {"127.0.0.1"}
 
 
 def test_two_replicas_behind_nginx_are_sticky_and_links_outlive_a_restart(new_tab, tmp_path):

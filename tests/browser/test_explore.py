@@ -1,7 +1,9 @@
+import io
 import random
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from model.heads import opening_head
 from tests.helpers import INJECTION, MARKUP, TIRED, close
@@ -22,8 +24,12 @@ def test_typing_clicking_and_keys_draw_the_traces_values_with_no_request(tab, mo
     sent = []
     tab.page.on("request", lambda r: r.url.startswith("data:") or sent.append(r.url))
     tab.page.evaluate("window.plot = document.querySelector('.js-plotly-plot')")
-    tab.press("Encoder self-attention, layer 1, head 3")
+    tab.press("Encoder self-attention, layer 0, head 0").press("Encoder self-attention, layer 1, head 3")
     close(tab.drawn(), trace.attention("encoder", 1).weights[3])
+    weights = trace.attention("encoder", 1).weights[3]
+    tab.page.mouse.move(*tab.cell(5, 2))
+    assert f"{weights[5, 2]:.4f}" in tab.text(".hovertext")
+    close(tab.numbers(".cells text"), weights[weights >= 0.005], 0.0051)
     tab.key("ArrowDown").key("ArrowDown").key("ArrowLeft")
     decoder = trace.attention("decoder", 0)
     close(tab.drawn(), np.where(decoder.mask, decoder.weights[2], np.nan))
@@ -63,6 +69,18 @@ def test_lines_overlay_heads_and_isolate_a_token(tab, trace):
         "paths => paths.map(p => +p.dataset.weight)"
     )
     close(sorted(shown), sorted(w for w in weights[[0, 5], 3].ravel() if w >= 0.02))
+
+
+@pytest.mark.parametrize("kind", ["decoder", "cross"])
+def test_a_switched_head_looks_the_same_as_one_opened_directly(tab, kind):
+    def picture():
+        tab.page.mouse.move(0, 0)
+        return np.array(Image.open(io.BytesIO(tab.page.locator(".js-plotly-plot").screenshot())), int)
+
+    tab.open(kind=kind, layer=1, head=2).key("ArrowRight")
+    switched = picture()
+    tab.open(kind=kind, layer=1, head=3)
+    assert np.abs(switched - picture()).max() < 12
 
 
 def test_positions_add_up(tab, trace):

@@ -48,12 +48,14 @@ export function rgb(value, scale, limit = 1) {
   return table[Math.round(256 * Math.max(0, Math.min(1, share || 0)))];
 }
 
-/** CSS that fills an element with a value's colour and keeps its text legible. @param {number} value @param {Scale} [scale] */
-export function tint(value, scale = "weight", limit = 1) {
-  const colour = rgb(value, scale, limit);
-  const [r, g, b] = colour.map((channel) => (channel / 255) ** 2.2);
-  return `background:rgb(${colour});color:${0.2126 * r + 0.7152 * g + 0.0722 * b > 0.18 ? "#000" : "#fff"}`;
+/** Black or white, whichever reads better on a value's colour. @param {number} value @param {Scale} scale @param {number} limit */
+export function ink(value, scale, limit) {
+  const [r, g, b] = rgb(value, scale, limit).map((channel) => (channel / 255) ** 2.2);
+  return 0.2126 * r + 0.7152 * g + 0.0722 * b > 0.18 ? "#000" : "#fff";
 }
+
+/** CSS that fills an element with a value's colour. @param {number} value @param {Scale} [scale] */
+export const tint = (value, scale = "weight", limit = 1) => `background:rgb(${rgb(value, scale, limit)});color:${ink(value, scale, limit)}`;
 
 /** @param {number} head */
 export const headColour = (head) => theme.heads[head % theme.heads.length];

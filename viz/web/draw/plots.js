@@ -3,7 +3,8 @@
 import { t } from "../core/captions.js";
 import { em, textWidth } from "../core/dom.js";
 import { at, clamp, fixed, largestMagnitude, range, row } from "../core/math.js";
-import { colorscale, theme } from "../core/theme.js";
+import { colorscale, ink, theme } from "../core/theme.js";
+import { annotateCells, swapValues } from "./cells.js";
 import { colourLimit } from "./pixels.js";
 
 const CONFIG = { displayModeBar: false, displaylogo: false, showSendToCloud: false, showTips: false, doubleClick: "reset" };
@@ -16,6 +17,8 @@ let plotlyLoaded = Promise.resolve();
 const drawn = new Set();
 /** @type {WeakMap<HTMLElement, HeatmapSpec>} */
 const specs = new WeakMap();
+/** All that a heatmap was last drawn with, apart from its values. @type {WeakMap<HTMLElement, string>} */
+const settings = new WeakMap();
 
 /** @param {string} url */
 export function loadPlotly(url) {
@@ -95,9 +98,9 @@ function measure(host, spec) {
   const top = labelHeight + 6 + (colTitle ? 1.7 * size : 0);
   const cellHeight = clamp((spec.height - top - 8) / values.rows, 60 / values.rows, 3.4 * size);
   const lean = angle === -40 && spec.cols ? 0.77 * widest(spec.cols.slice(-1).map(shorten)) - cellWidth / 2 : 0;
-  const right = Math.max(r, lean);
-  const width = Math.min(available, l + right + cellWidth * values.cols);
-  return { size, narrow, asides, angle, cellWidth, cellHeight, width, height: top + 8 + cellHeight * values.rows, margin: { l, r: right, t: top, b: 8, pad: 2, autoexpand: false } };
+  const margin = { l: Math.round(l), r: Math.round(Math.max(r, lean)), t: Math.round(top), b: 8, pad: 2, autoexpand: false };
+  const across = Math.floor(Math.min(available - margin.l - margin.r, cellWidth * values.cols)), down = Math.floor(cellHeight * values.rows);
+  return { size, narrow, asides, angle, margin, cellWidth: across / values.cols, cellHeight: down / values.rows, width: margin.l + across + margin.r, height: margin.t + down + margin.b };
 }
 
 /** The end of the weight scale: 1, or the largest weight in a long text, where all may be small. @param {Matrix} values */
@@ -114,35 +117,26 @@ export async function heatmap(host, spec) {
   /** @template T @param {(r: number, c: number) => T} value */
   const grid = (value) => range(values.rows).map((r) => range(values.cols).map((c) => (r < shown ? value(r, c) : null)));
   const x = range(values.cols).map(String), y = range(values.rows).map(String);
-  const textSize = Math.min(size, cellWidth / (scale === "weight" ? 2.2 : 2.9), cellHeight / 1.25);
-  const prints = textSize >= 10, gap = Math.min(cellWidth, cellHeight) > 12 ? 1 : 0;
-  const common = { type: "heatmap", x, y, xgap: gap, ygap: gap, hoverongaps: false, ...(prints && { texttemplate: "%{text}" }) };
-  const printed = (/** @type {number} */ value) => (scale === "signed" ? fixed(value, limit < 5 ? 2 : 1) : value >= 0.005 ? fixed(value) : "");
-  /** @type {object[]} */
-  const data = [{
-    ...common,
-    z: mask || shown < values.rows ? grid((r, c) => (hidden(r, c) ? null : at(values, r, c))) : range(values.rows).map((r) => row(values, r)),
-    zmin: spec.floor ?? (scale === "signed" ? -limit : 0), zmax: limit, colorscale: colorscale(scale), showscale: spec.legend !== null,
+  const common = { type: "heatmap", x, y, hoverongaps: false };
+  const z = mask || shown < values.rows ? grid((r, c) => (hidden(r, c) ? null : at(values, r, c))) : range(values.rows).map((r) => row(values, r));
+  const cells = {
+    ...common, zmin: spec.floor ?? (scale === "signed" ? -limit : 0), zmax: limit, colorscale: colorscale(scale), showscale: spec.legend !== null,
     colorbar: { title: { text: narrow ? "" : (spec.legend ?? (scale === "weight" ? t("weight") : "")), side: "right" }, thickness: 10, outlinewidth: 0, xpad: 6, ypad: 0, x: 1, nticks: 5, tickfont: { size: 0.86 * size } },
     hovertemplate: `%{y} ${spec.cols ? "→ %{x}" : "[%{x}]"}<br><b>%{z:.4f}</b><extra></extra>`,
-    ...(prints && { text: grid((r, c) => (hidden(r, c) ? "" : printed(at(values, r, c)))).map((line) => line.map((text) => text ?? "")), textfont: { size: textSize } }),
-  }];
-  if (mask) {
-    data.push({
-      ...common, z: grid((r, c) => (hidden(r, c) ? 0 : null)), zmin: 0, zmax: 1, showscale: false,
-      colorscale: [[0, theme.masked], [1, theme.masked]], hovertemplate: `%{y} → %{x}<br>${t("masked")}<extra></extra>`,
-      ...(prints && { text: range(values.rows).map((r) => range(values.cols).map((c) => (r < shown && hidden(r, c) ? "×" : ""))), textfont: { size: textSize, color: theme.muted } }),
-    });
-  }
+  };
+  const masked = mask ? [{
+    ...common, z: grid((r, c) => (hidden(r, c) ? 0 : null)), zmin: 0, zmax: 1, showscale: false,
+    colorscale: [[0, theme.masked], [1, theme.masked]], hovertemplate: `%{y} → %{x}<br>${t("masked")}<extra></extra>`,
+  }] : [];
   const zooms = Math.min(cellHeight, spec.cols ? cellWidth : Infinity) < size;
   const rowLabels = y.map((_, i) => escape(shorten(spec.rows[i] ?? "")) + (asides ? `  <span style="color:${theme.muted}">(${escape(shorten(asides[i]))})</span>` : ""));
   const everyLabel = (/** @type {number} */ cell) => (cell >= 0.85 * size ? { dtick: 1 } : {});
-  const outline = { type: "rect", line: { color: theme.accent, width: 2 } };
+  const outline = { type: "rect", line: { color: theme.accent, width: 3 } };
   const { litRow = -1, litCol = -1 } = spec;
   specs.set(host, spec);
   host.setAttribute("role", "img");
   host.setAttribute("aria-label", t("heatmap.label", { rows: values.rows, cols: values.cols }));
-  const isNew = await draw(host, data, {
+  const layout = {
     ...frame, dragmode: zooms ? "zoom" : false, uirevision: `${values.rows} ${values.cols}`,
     xaxis: { ...axis(spec.cols?.map((label) => escape(shorten(label))) ?? x, spec.colTitle, zooms, size), side: "top", tickangle: angle, range: [-0.5, values.cols - 0.5], ...(spec.cols ? everyLabel(cellWidth) : { dtick: 2 ** Math.max(0, Math.ceil(Math.log2((3.2 * size) / cellWidth))) }) },
     yaxis: { ...axis(spec.rows.length ? rowLabels : y, spec.rowTitle, zooms, size), showticklabels: spec.rows.length > 0, range: [values.rows - 0.5, -0.5], ...everyLabel(cellHeight) },
@@ -150,8 +144,21 @@ export async function heatmap(host, spec) {
       ...(litRow >= 0 ? [{ ...outline, x0: -0.5, x1: values.cols - 0.5, y0: litRow - 0.5, y1: litRow + 0.5 }] : []),
       ...(litCol >= 0 ? [{ ...outline, y0: -0.5, y1: values.rows - 0.5, x0: litCol - 0.5, x1: litCol + 0.5 }] : []),
     ],
-  });
-  if (isNew) listen(host);
+  };
+  const setting = zooms || spec.floor || shown < values.rows ? "" : JSON.stringify([cells, masked, layout]);
+  if (setting && setting === settings.get(host) && drawn.has(host)) swapValues(host, z, values, { scale, limit });
+  else if (await draw(host, [{ ...cells, z }, ...masked], layout)) listen(host);
+  settings.set(host, setting);
+
+  const textSize = Math.min(size, cellWidth / (scale === "weight" ? 2.2 : 2.9), cellHeight / 1.25);
+  /** @param {number} r @param {number} c @returns {[string, string]} */
+  function label(r, c) {
+    const value = at(values, r, c);
+    if (hidden(r, c)) return ["×", theme.muted];
+    return [scale === "signed" ? fixed(value, limit < 5 ? 2 : 1) : value >= 0.005 ? fixed(value) : "", ink(value, scale, limit)];
+  }
+  if (zooms || cellWidth < 12) host.querySelector(".cells")?.remove();
+  else annotateCells(host, { left: frame.margin.l, top: frame.margin.t, width: cellWidth, height: cellHeight, rows: shown, cols: values.cols }, textSize, textSize >= 10 ? label : undefined);
 }
 
 /** @param {any} host */

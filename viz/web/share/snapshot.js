@@ -38,14 +38,14 @@ function canvasCells(canvas, box) {
 }
 
 /** Plotly paints a heatmap as a bitmap, so its cells are drawn again from the data. @param {any} plot @param {any} heatmap */
-function heatmapCells(plot, { z, zmin, zmax, xgap, colorscale }) {
+function heatmapCells(plot, { z, zmin, zmax, colorscale }) {
   const { xaxis, yaxis } = plot._fullLayout, cells = new Cells();
   const flat = colorscale.length === 2 && colorscale[0][1];
   for (let r = 0; r < z.length; r++) {
     for (let c = 0; c < z[r].length; c++) {
       if (z[r][c] === null) continue;
       const x = xaxis.l2p(c - 0.5), y = yaxis.l2p(r - 0.5);
-      cells.add(flat || `rgb(${zmin === -zmax ? rgb(z[r][c], "signed", zmax) : rgb(z[r][c] - zmin, "weight", zmax - zmin)})`, x, y, xaxis.l2p(c + 0.5) - x - xgap, yaxis.l2p(r + 0.5) - y - xgap);
+      cells.add(flat || `rgb(${zmin === -zmax ? rgb(z[r][c], "signed", zmax) : rgb(z[r][c] - zmin, "weight", zmax - zmin)})`, x, y, xaxis.l2p(c + 0.5) - x, yaxis.l2p(r + 0.5) - y);
     }
   }
   return cells.group();
