@@ -140,9 +140,9 @@ def test_two_replicas_behind_nginx_are_sticky_and_links_outlive_a_restart(new_ta
         tab = new_tab(url).open().type_sentence("I miss you.")
         tab.page.get_by_role("combobox", name="Model").click()
         assert tab.texts("[role=option]") == ["English → French", "Chinese → English"]
-        tab.key("Escape").go_to("Lab").press("Break it").press("Switch off cross L1H1").go_to(
-            "Decode"
-        ).press("Step forward")
+        tab.key("Escape").go_to("Lab").press("Break it").press(
+            "Switch off cross layer 1, head 1"
+        ).go_to("Decode").press("Step forward")
         link, shown = tab.page.url, tab.text(".player-picture")
         tab.page.close()
     with replicas():

@@ -24,7 +24,9 @@ def test_typing_clicking_and_keys_draw_the_traces_values_with_no_request(tab, mo
     sent = []
     tab.page.on("request", lambda r: r.url.startswith("data:") or sent.append(r.url))
     tab.page.evaluate("window.plot = document.querySelector('.js-plotly-plot')")
-    tab.press("Encoder self-attention, layer 0, head 0").press("Encoder self-attention, layer 1, head 3")
+    tab.press("Encoder self-attention, layer 0, head 0").press(
+        "Encoder self-attention, layer 1, head 3"
+    )
     close(tab.drawn(), trace.attention("encoder", 1).weights[3])
     weights = trace.attention("encoder", 1).weights[3]
     tab.page.mouse.move(*tab.cell(5, 2))
@@ -75,7 +77,9 @@ def test_lines_overlay_heads_and_isolate_a_token(tab, trace):
 def test_a_switched_head_looks_the_same_as_one_opened_directly(tab, kind):
     def picture():
         tab.page.mouse.move(0, 0)
-        return np.array(Image.open(io.BytesIO(tab.page.locator(".js-plotly-plot").screenshot())), int)
+        return np.array(
+            Image.open(io.BytesIO(tab.page.locator(".js-plotly-plot").screenshot())), int
+        )
 
     tab.open(kind=kind, layer=1, head=2).key("ArrowRight")
     switched = picture()

@@ -30,7 +30,9 @@ def test_a_switch_reruns_the_model_follows_the_visitor_alone_and_resets(
 
 
 def test_heads_and_links_are_switched_off_by_clicks(tab, model):
-    tab.open("lab", tool="break", token=4, key=2).press("Switch off cross L0H3").press("Block")
+    tab.open("lab", tool="break", token=4, key=2).press("Switch off cross layer 0, head 3").press(
+        "Block"
+    )
     expected = model.trace(SENTENCE, ablate=[("cross", 0, 3)], block=[("cross", 4, 2)]).attention(
         "cross", 2
     )

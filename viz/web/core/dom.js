@@ -68,6 +68,16 @@ export function fill(parent, ...children) {
   if (successor instanceof HTMLElement || successor instanceof SVGElement) successor.focus({ preventScroll: true });
 }
 
+/** @type {WeakMap<Element, string>} */
+const filledFor = new WeakMap();
+
+/** Redraw only when the inputs differ. That is quicker, and leaves an open menu open. @param {Element} parent @param {unknown[]} inputs @param {() => Child} content */
+export function fillOnChange(parent, inputs, content) {
+  const signature = JSON.stringify(inputs);
+  if (filledFor.get(parent) !== signature) fill(parent, content());
+  filledFor.set(parent, signature);
+}
+
 /** Whether a key press belongs to the control that has focus. @param {KeyboardEvent} event */
 export function isForControl(event) {
   const { target } = event;

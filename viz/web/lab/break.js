@@ -8,7 +8,7 @@ import { resolveToken } from "../core/words.js";
 import { meter } from "../draw/bars.js";
 import { button, checkbox, tokenMenu, toolbar } from "../draw/controls.js";
 import { commonTokens } from "./matching.js";
-import { hint, kindMenu, nothingPredicted, shortName, toggled, twoColumns } from "./parts.js";
+import { hint, kindMenu, nothingPredicted, toggled, twoColumns } from "./parts.js";
 
 const LOOK_FOR = /** @type {Record<string, string>} */ ({
   positions: "Look for words that swap, repeat or go missing: the model no longer knows their order.",
@@ -34,7 +34,7 @@ function switchPanel({ trace, store, context }) {
     h("div", { class: "head-grid", style: `grid-template-columns:2.2em repeat(${heads},minmax(0,2.4em))` }, range(layers).map((layer) => [
       span("tick", `L${layer}`),
       range(heads).map((head) => button(head, () => store.set({ ablate: toggled(state.ablate, [kind, layer, head]) }), {
-        "aria-pressed": trace.isOff({ kind, layer, head }), "aria-label": `Switch off ${shortName({ kind, layer, head })}`,
+        "aria-pressed": trace.isOff({ kind, layer, head }), "aria-label": `Switch off ${kind} layer ${layer}, head ${head}`,
       })),
     ])),
     h("h3", {}, `Block one link, in every ${kind} head`),

@@ -1,7 +1,7 @@
 // Explore: every head at a glance, and one of them in detail.
 
 import { headName, t } from "../core/captions.js";
-import { div, fill, h, span } from "../core/dom.js";
+import { div, fill, fillOnChange, h, span } from "../core/dom.js";
 import { argmax, percent, row } from "../core/math.js";
 import { marked, resolveToken } from "../core/words.js";
 import { button, checkbox, segmented, select, tokenMenu, toolbar } from "../draw/controls.js";
@@ -97,19 +97,19 @@ export function mount(root, app) {
     const id = { ...choice, head: choice.head === "mean" ? 0 : choice.head };
 
     const patterns = Object.keys(trace.info.patterns).filter((name) => trace.kinds.some((kind) => trace.info.kinds[kind].scores[name]));
-    fill(sorting, h("h2", {}, "All heads"), select("Sort", [["", "by layer"], ...patterns.map((name) => /** @type {[string, string]} */ ([name, name]))], state.sort, (sort) => store.set({ sort })));
+    fillOnChange(sorting, [patterns, state.sort], () => [h("h2", {}, "All heads"), select("Sort", [["", "by layer"], ...patterns.map((name) => /** @type {[string, string]} */ ([name, name]))], state.sort, (sort) => store.set({ sort }))]);
     title.textContent = state.view === "positions"
       ? `What the ${choice.kind === "decoder" ? "decoder" : "encoder"} is given`
       : headName(colour === "rollout" && showsWeights ? { ...choice, head: "mean" } : choice) + (choice.head !== "mean" && trace.isOff(id) ? " (off)" : "");
-    fill(tabs, segmented("View", VIEWS, state.view, (view) => store.set({ view })));
-    fill(switches,
+    fillOnChange(tabs, [state.view], () => segmented("View", VIEWS, state.view, (view) => store.set({ view })));
+    fillOnChange(switches, [trace.origin, choice.kind, token, measures, colour, state.view, state.merge, state.hide, table.hidden], () => [
       state.view !== "positions" && tokenMenu("Token", info.queries, token, (picked) => store.set({ token: picked, key: null })),
       showsWeights && [
         select("Colour", measures.map((name) => [name, MEASURES[name][0]]), colour, (value) => store.set({ colour: value })),
         checkbox("Merge pieces", state.merge, (merge) => store.set({ merge })),
         checkbox("Hide special tokens", state.hide, (hide) => store.set({ hide })),
         state.hide && span("hidden-share", `${percent(table.hidden)} of attention hidden`),
-      ]);
+      ]]);
     if (state.view !== shownView) {
       [top, bottom, shownView] = [div("plot"), div("plot"), state.view];
       fill(picture, top, bottom);

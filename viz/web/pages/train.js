@@ -1,6 +1,6 @@
 // Train: watch a tiny Transformer learn a task, and its attention form.
 
-import { div, fill, h, messageOf, notice, span } from "../core/dom.js";
+import { div, fill, fillOnChange, h, messageOf, notice, span } from "../core/dom.js";
 import { NO_EXPERIMENT } from "../core/experiment.js";
 import { at, fixed, fromRows, matrix, mean, percent } from "../core/math.js";
 import { initialOf } from "../core/store.js";
@@ -76,12 +76,6 @@ export function mount(root, app) {
       app.refresh();
       await new Promise((resolve) => setTimeout(resolve, POLL_MS));
     }
-  }
-
-  /** Redraw only on a change, since redrawing would close an open menu. @param {HTMLElement} host @param {unknown[]} inputs @param {() => Child} content */
-  function fillOnChange(host, inputs, content) {
-    if (host.dataset.inputs !== JSON.stringify(inputs)) fill(host, content());
-    host.dataset.inputs = JSON.stringify(inputs);
   }
 
   function settingsPanel() {

@@ -47,10 +47,10 @@ export function createOverview(host, onChoose) {
     const pattern = id && strongestPattern(trace, id);
     const name = headName(choice);
     return h("button", {
-      type: "button", class: `thumb ${id && trace.isOff(id) ? "off" : ""}`, tabindex: -1, "aria-pressed": false, "aria-label": name, "data-head": idOf(choice),
+      type: "button", class: `thumb ${id && trace.isOff(id) ? "off" : ""}`, tabindex: -1, "aria-pressed": false, "aria-label": caption ? null : name, "data-head": idOf(choice),
       title: pattern ? `${name}\n${pattern.name} ${fixed(pattern.score)}: ${trace.info.patterns[pattern.name][1]}` : name,
-      onclick: () => onChoose(choice),
-    }, thumbnail(trace, choice, state), caption ? span("thumb-caption", caption) : pattern && span("badge", trace.info.patterns[pattern.name][0]));
+      "data-badge": pattern && !caption ? trace.info.patterns[pattern.name][0] : null, onclick: () => onChoose(choice),
+    }, thumbnail(trace, choice, state), caption && span("thumb-caption", caption));
   }
 
   /** @param {Trace} trace @param {State} state */

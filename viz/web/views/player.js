@@ -1,7 +1,7 @@
 // Decoding, step by step.
 
 import { t } from "../core/captions.js";
-import { div, em, fill, h, prefersStillness, span } from "../core/dom.js";
+import { div, em, fill, fillOnChange, h, prefersStillness, span } from "../core/dom.js";
 import { clamp, fixed, matrix, at, row } from "../core/math.js";
 import { tint } from "../core/theme.js";
 import { marked } from "../core/words.js";
@@ -62,13 +62,9 @@ export function createPlayer(host, app, { compact = false } = {}) {
       button("›", () => go(current() + 1), { "aria-label": t("player.forward") }));
     Object.assign(scrubber, { max: last(), value: index, ariaLabel: t("player.step") });
     count.textContent = `${index + 1} / ${last() + 1}`;
-    // Redrawing would close a menu that is open in mid-play.
-    const signature = JSON.stringify([choice, trace.origin, t("layer")]);
-    if (menus.dataset.signature === signature) return;
-    menus.dataset.signature = signature;
-    fill(menus,
+    fillOnChange(menus, [choice, trace.origin, t("layer")], () => [
       select(t("player.speed"), SPEEDS.map((each) => [each, `${each}×`]), speed, (value) => (speed = value)),
-      headMenus(trace.info.kinds[choice.kind], choice, (changes) => app.store.set(changes), true));
+      headMenus(trace.info.kinds[choice.kind], choice, (changes) => app.store.set(changes), true)]);
   }
 
   /** @param {Token[]} tokens @param {Float32Array} weights @param {number} [promptLength] */
