@@ -1,5 +1,6 @@
 import csv
 import io
+import re
 import threading
 import urllib.error
 from concurrent.futures import ThreadPoolExecutor
@@ -10,7 +11,19 @@ from hypothesis import strategies as st
 
 from model.request import Request
 from model.text import normalize
-from tests.helpers import FIXTURES, SENTENCE, Refused, ask, ask_bytes, close, fetch, serving
+from tests.helpers import (
+    FIXTURES,
+    HEEDMAP,
+    SENTENCE,
+    Refused,
+    ask,
+    ask_bytes,
+    close,
+    fetch,
+    free_port,
+    running,
+    serving,
+)
 from viz.export.page import explore_html
 from viz.export.table import weights_csv
 from viz.server import catalog
@@ -40,6 +53,16 @@ def test_visitors_get_the_named_models_and_nothing_else(classroom):
             ask(classroom, "trace", model=name, request={"text": "Hi"})
     with pytest.raises(Refused, match="trained on this page"):
         ask(classroom, "download", run="checkpoint-v1")
+
+
+def test_listening_on_every_interface_is_classroom_mode():
+    port = free_port()
+    url = f"http://127.0.0.1:{port}/"
+    command = [*HEEDMAP, "--host", "0.0.0.0", "--port", str(port), "--no-browser"]
+    with running(command, f"{url}_stcore/health") as log:
+        assert re.search(rf"Students join at http://[\d.]+:{port}/", log.read_text())
+        with pytest.raises(Refused, match="not open on this server"):
+            ask(url, "trace", model="gpt2", request={"text": "Hi"})
 
 
 def test_only_our_pages_may_ask_and_only_listed_files_are_served(classroom):

@@ -121,7 +121,9 @@ def test_augmentation_keeps_names_in_step_and_targets_tidy():
 def test_muon_orthogonalizes_like_the_svd():
     matrix = torch.randn(24, 12, generator=torch.Generator().manual_seed(0))
     u, _, v = torch.linalg.svd(matrix, full_matrices=False)
-    close(orthogonalize(matrix[None])[0], u @ v, 0.15)
+    core = u.T @ orthogonalize(matrix[None])[0] @ v.T
+    close(core, core.diag().diag(), 1e-4)  # the same singular vectors
+    close(core.diag(), 1, 0.35)  # five steps bring the singular values only near 1
 
 
 def test_any_reference_counts():

@@ -86,9 +86,7 @@ def _sentence_bar(visit: Visit, about: "Description", name: str) -> None:
 
     state.sentence, state.example, state.examples = visit.text, None, about.examples
     hint = "Type a sentence and press Enter"
-    st.text_input(
-        "Sentence", key="sentence", on_change=typed, placeholder=hint, label_visibility="collapsed"
-    )
+    st.text_input("Sentence", key="sentence", on_change=typed, placeholder=hint)
     if about.takes_pairs:
         state.pair = visit.pair
         st.text_input(

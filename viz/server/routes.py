@@ -22,7 +22,7 @@ from viz.server.lanes import Busy, Lane
 PREFIX = "_heedmap"
 MOST_BODY_BYTES = 2**20
 MOST_GIF_BYTES = 2**25
-# Bundled models answer in milliseconds, so they never wait behind a large model or a sweep.
+# Our own models answer in milliseconds, so they never wait behind a large model or a sweep.
 LIGHT = Lane(most_waiting=400, most_each=16)
 HEAVY = Lane(most_waiting=48, most_each=6)
 
@@ -74,7 +74,7 @@ async def _answer(request: Request, visitor: str) -> bytes:
         raise HeedmapError("This server does not know that question. Reload the page.")
     if not CATALOG.knows(question.model, is_owner(request.headers)):
         raise unknown_model()
-    small = CATALOG.is_light(question.model)
+    small = CATALOG.follows_paper(question.model)
     lane = LIGHT if small and name in questions.QUICK else HEAVY
     job = lane.submit(visitor, lambda: answer(question), cores=1 if small else None)
     return await asyncio.wrap_future(job)

@@ -152,13 +152,13 @@ export async function heatmap(host, spec) {
 
   const textSize = Math.min(size, cellWidth / (scale === "weight" ? 2.2 : 2.9), cellHeight / 1.25);
   /** @param {number} r @param {number} c @returns {[string, string]} */
-  function label(r, c) {
+  function printed(r, c) {
     const value = at(values, r, c);
     if (hidden(r, c)) return ["×", theme.muted];
     return [scale === "signed" ? fixed(value, limit < 5 ? 2 : 1) : value >= 0.005 ? fixed(value) : "", ink(value, scale, limit)];
   }
   if (zooms || cellWidth < 12) host.querySelector(".cells")?.remove();
-  else annotateCells(host, { left: frame.margin.l, top: frame.margin.t, width: cellWidth, height: cellHeight, rows: shown, cols: values.cols }, textSize, textSize >= 10 ? label : undefined);
+  else annotateCells(host, { left: frame.margin.l, top: frame.margin.t, width: cellWidth, height: cellHeight, rows: shown, cols: values.cols }, textSize, textSize >= 10 ? printed : undefined);
 }
 
 /** @param {any} host */
