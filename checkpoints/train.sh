@@ -16,7 +16,7 @@ case $name in
   zh-en)
     options=(--minutes 17 --reverse --title "Chinese → English")
     examples=(
-      "他每天在图书馆学习英语。" "我是学生。" "你明天想去哪里？"
+      "桌子上有一个苹果。" "他每天在图书馆学习英语。" "我是学生。" "你明天想去哪里？"
       "她昨天在公园里见到了她的朋友。" "這本書很有趣。" "请把窗户关上。"
     ) ;;
   *) echo "No recipe for $name. Choose en-fr or zh-en." >&2; exit 1 ;;

@@ -150,7 +150,7 @@ export async function heatmap(host, spec) {
   else if (await draw(host, [{ ...cells, z }, ...masked], layout)) listen(host);
   settings.set(host, setting);
 
-  const textSize = Math.min(size, cellWidth / (scale === "weight" ? 2.2 : 2.9), cellHeight / 1.25);
+  const textSize = Math.min(size, cellWidth / (scale === "weight" ? 2.5 : 3), cellHeight / 1.25);
   /** @param {number} r @param {number} c @returns {[string, string]} */
   function printed(r, c) {
     const value = at(values, r, c);
