@@ -10,7 +10,7 @@ from model.locate import BUNDLED_FOLDER
 from model.training.augment import strip_final_punctuation
 from model.training.scoring import references_by_source, score, translate_all
 
-# Real names, none of them drawn from the generator that training uses.
+# Real names that are rare or absent in the corpus.
 NAMES = "Priya Okonkwo Siobhan Takumi Ingrid Mateo Farouk Dmitri Amara Chidi Leilani Bjorn".split()
 
 
