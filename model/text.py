@@ -3,6 +3,7 @@
 import re
 import unicodedata
 
+FINAL_PUNCTUATION = " .!?。"  # what people leave off the end of a sentence
 _PLAIN_QUOTES = str.maketrans({"‘": "'", "’": "'", "“": '"', "”": '"', "„": '"', "▁": " "})
 # Controls that are not white space, zero-width marks, direction marks and lone surrogates.
 _INVISIBLE = re.compile(

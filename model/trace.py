@@ -189,6 +189,13 @@ class Trace:
         return f"<Trace of {self.model}: {self.request.text!r} -> {self.output!r}>"
 
 
+def head_weights(attention: Attention, head: int | None) -> Array:
+    """[query, key] for one head, or for the layer's mean if `head` is None."""
+    if head is None:
+        return np.asarray(attention.weights.mean(axis=0))
+    return np.asarray(attention.weights[checked_index(head, len(attention.weights), "head")])
+
+
 def checked_index(index: object, count: int, what: str) -> int:
     if not isinstance(index, int | np.integer) or not 0 <= index < count:
         raise HeedmapError(f"There is no {what} {index!r}. Choose from 0 to {count - 1}.")

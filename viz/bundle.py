@@ -13,7 +13,7 @@ from model.heads import PATTERNS, opening_head
 from model.trace import AddAndNorm, Array, Attention, Input, Trace
 from viz.wire import pack
 
-FIRST_VIEW_BYTES = 2_500_000  # past this, each head is fetched when it is opened
+FIRST_VIEW_BYTES = 2_000_000  # past this, each head is fetched when it is opened
 FULL_PRECISION_BYTES = 24_000_000  # past this, a file with everything in it uses float16
 THUMBNAIL_EXACT, THUMBNAIL_POOLED = 48, 32
 
@@ -147,9 +147,10 @@ def _size(arrays: dict[str, Array]) -> int:
 
 def first_view(trace: Trace) -> bytes:
     """Every head if that is small, else only the thumbnails. The rest comes by `more_arrays`."""
+    # Q, K and V alone rule out long input, before the rest is computed.
     floats = sum(each.q.size + each.k.size + each.v.size for each in trace.attentions)
     arrays = _head_arrays(trace) | _input_arrays(trace) if 4 * floats < FIRST_VIEW_BYTES else {}
-    return _pack_trace(trace, arrays if _size(arrays) < FIRST_VIEW_BYTES - 500_000 else {})
+    return _pack_trace(trace, arrays if _size(arrays) < FIRST_VIEW_BYTES else {})
 
 
 def whole(trace: Trace, for_lesson: bool = False) -> bytes:

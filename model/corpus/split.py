@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from model.corpus.pairs import Pair
+from model.text import FINAL_PUNCTUATION
 
 MOST_DEV_PAIRS = 2000
 DEV_SHARE = 0.05
@@ -24,7 +25,7 @@ def _families(pairs: Sequence[Pair]) -> list[list[int]]:
     for index, pair in enumerate(pairs):
         for sentence in pair:
             # Training drops case and final punctuation, so those do not make a sentence new.
-            other = first_seen.setdefault(sentence.lower().rstrip(" .!?。"), index)
+            other = first_seen.setdefault(sentence.lower().rstrip(FINAL_PUNCTUATION), index)
             parent[root(index)] = root(other)
     families = defaultdict(list)
     for index in range(len(pairs)):

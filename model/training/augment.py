@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from model.corpus.pairs import Pair
+from model.text import FINAL_PUNCTUATION
 from model.training.chinese import has_han
 
 NEW_NAME_RATE = 0.35  # of the pairs with a name in them
@@ -28,7 +29,7 @@ _VOWELS = "a e i o u a e i o u a e i o y ai ee ia ie io oo ou ua".split()
 
 
 def strip_final_punctuation(text: str) -> str:
-    return text.rstrip(" .!?。") or text
+    return text.rstrip(FINAL_PUNCTUATION) or text
 
 
 def find_names(pairs: Sequence[Pair]) -> frozenset[str]:

@@ -3,7 +3,7 @@
 import csv
 import io
 
-from model.trace import Attention, checked_index
+from model.trace import Attention, head_weights
 
 
 def as_text(label: str) -> str:
@@ -14,10 +14,7 @@ def as_text(label: str) -> str:
 
 def weights_csv(attention: Attention, head: int | None) -> bytes:
     """One row per query and key position, for one head or for the layer's mean."""
-    if head is None:
-        weights = attention.weights.mean(axis=0)
-    else:
-        weights = attention.weights[checked_index(head, len(attention.weights), "head")]
+    weights = head_weights(attention, head)
     which = (attention.kind, attention.layer, "mean" if head is None else head)
     keys = list(map(as_text, attention.key_tokens))
     table = io.StringIO()

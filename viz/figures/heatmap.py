@@ -5,7 +5,7 @@ import html
 import numpy as np
 import plotly.graph_objects as go
 
-from model.trace import Attention, checked_index
+from model.trace import Attention, head_weights
 
 KIND_NAMES = {
     "encoder": "Encoder self-attention",
@@ -24,11 +24,8 @@ def _axis(title: str, labels: list[str]) -> dict[str, object]:
 
 
 def attention_figure(attention: Attention, head: int | None) -> go.Figure:
-    if head is None:
-        weights, which = attention.weights.mean(axis=0), "mean of all heads"
-    else:
-        weights = attention.weights[checked_index(head, len(attention.weights), "head")]
-        which = f"head {head}"
+    weights = head_weights(attention, head)
+    which = "mean of all heads" if head is None else f"head {head}"
     queries = [html.escape(label, quote=False) for label in attention.query_tokens]
     keys = [html.escape(label, quote=False) for label in attention.key_tokens]
     fits = max(weights.shape) <= MOST_TOKENS_WITH_NUMBERS

@@ -3,6 +3,7 @@
 import { t } from "../core/captions.js";
 import { div, h, span } from "../core/dom.js";
 import { argmax, at, fixed, fromRows, headOutput, multiply, range, row } from "../core/math.js";
+import { BERT, pronounSentence } from "../core/pronoun.js";
 import { headColour } from "../core/theme.js";
 import { group, regroup } from "../core/words.js";
 import { bars } from "../draw/bars.js";
@@ -11,9 +12,7 @@ import { colourLimit, pixels, strip, vectorRow } from "../draw/pixels.js";
 import { drawOverlay } from "../views/overlay.js";
 import { quiz } from "./quiz.js";
 
-const BERT = "bert-base-uncased";
 const CLEAR_LINK = 0.2;
-const sentence = (/** @type {string} */ ending) => `The animal didn't cross the street because it was too ${ending}.`;
 
 /** Every head of the chosen layer, and the key that each favours for the chosen token. @param {Scene} scene */
 async function wholeLayer(scene) {
@@ -65,7 +64,7 @@ export const SCENES = {
   async pronoun(scene) {
     const { memory, state, app } = scene, hasBert = app.context.models.includes(BERT);
     const model = memory.bert && hasBert ? BERT : "en-fr", ending = memory.ending ?? "tired", count = memory.headCount ?? 1;
-    const traces = await Promise.all(["tired", "wide"].map((each) => scene.load({ text: sentence(each) }, model)));
+    const traces = await Promise.all(["tired", "wide"].map((each) => scene.load({ text: pronounSentence(each) }, model)));
     const [tired, wide] = await Promise.all(traces.map(pronounLinks));
     const trace = traces[Number(ending === "wide")], { it, links } = ending === "wide" ? wide : tired;
     const { layers, heads } = trace.info.kinds.encoder;

@@ -2,6 +2,7 @@
 
 import { div, fill, h, span } from "../core/dom.js";
 import { NO_EXPERIMENT } from "../core/experiment.js";
+import { BERT, pronounSentence } from "../core/pronoun.js";
 import { initialOf } from "../core/store.js";
 import { button, segmented } from "../draw/controls.js";
 import * as breaking from "../lab/break.js";
@@ -14,9 +15,7 @@ import * as sweep from "../lab/sweep.js";
 const TOOLS = { find, break: breaking, sweep, steer, compare };
 /** @type {[string, string][]} */
 const NAMES = [["", "Experiments"], ["find", "Find heads"], ["break", "Break it"], ["sweep", "Test every head"], ["steer", "Steer"], ["compare", "Compare"]];
-const BERT = "bert-base-uncased";
 const FRESH = { ...NO_EXPERIMENT, ...initialOf("kind", "layer", "head", "token", "key", "key2", "step", "text2", "model2", "head2") };
-const sentence = (/** @type {string} */ ending) => `The animal didn't cross the street because it was too ${ending}.`;
 
 /** Each is fitted to the model at hand. @param {App} app */
 function experiments(app) {
@@ -35,7 +34,7 @@ function experiments(app) {
     card("Which heads matter?", "Switch off every head in turn, and map how much this output needs each.", predicting, { tool: "sweep" }),
     card("Watch beam search", "Keep four outputs alive at once, and see which are dropped.", trace.info.predicted.length ? {} : { model: "en-fr" }, { tool: "steer", strategy: "beam" }),
     card("Tired or wide?", `Change one word, and “it” means something else. Does any head ${hasBert ? "of BERT" : "of this model"} notice?`,
-      { text: sentence("tired"), ...(hasBert && { model: BERT }) }, { tool: "compare", kind: "encoder", text2: sentence("wide") }));
+      { text: pronounSentence("tired"), ...(hasBert && { model: BERT }) }, { tool: "compare", kind: "encoder", text2: pronounSentence("wide") }));
 }
 
 /** @param {HTMLElement} root @param {App} app @returns {Page} */
