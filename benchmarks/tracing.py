@@ -9,7 +9,7 @@ import transformers as hf
 import heedmap
 from benchmarks.measure import Row, alternate, milliseconds
 
-SIXTEEN_TOKENS = "My brother bought a small red car yesterday and we went to the hospital."
+SIXTEEN_TOKENS = "My brother bought a red car yesterday and we went to the airport."
 NEW_TOKENS = 20
 
 

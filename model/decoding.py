@@ -20,6 +20,9 @@ class Decoder(Protocol):
     def reorder(self, rows: Tensor) -> None:
         """Continue with these rows of the batch, which may repeat."""
 
+    def draft(self, plan: "Plan") -> list[int]:
+        """A guess at the whole greedy output, or nothing if guessing is no quicker."""
+
 
 @dataclass(frozen=True)
 class Plan:

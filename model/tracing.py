@@ -79,18 +79,34 @@ def forcing(plan: Plan, output: Sequence[int]) -> Plan:
     return replace(plan, forced=tuple(output), limit=len(output))
 
 
+def _decode_and_record(
+    backend: Backend, reading: Reading, plan: Plan, request: Request
+) -> tuple[Recorder, list[int], Tensor]:
+    """One pass over a draft gives what a pass per token would, provided the draft is right."""
+    recorder = Recorder(request.switches)
+    decoder = backend.start(reading, recorder)
+    if request.search.strategy == "greedy" and (draft := decoder.draft(plan)):
+        output, logits = decode(decoder, forcing(plan, draft), request.search)
+        free = slice(len(plan.forced), None)
+        if logits[free].numpy().argmax(axis=-1).tolist() == output[free]:
+            return recorder, output, logits
+        recorder = Recorder(request.switches)  # rounding settled a near tie the other way
+        decoder = backend.start(reading, recorder)
+    return recorder, *decode(decoder, plan, request.search)
+
+
 def output_text(tokens: Sequence[Token]) -> str:
     return "".join(token.text for token in tokens if not token.special)
 
 
 @torch.inference_mode()
 def generate_text(backend: Backend, request: Request) -> tuple[str, tuple[str, ...]]:
-    """The output and any warnings, with nothing recorded."""
+    """The output and any warnings, without assembling a Trace."""
     reading = read_request(backend, request)
     if not backend.description.decodes:
         raise HeedmapError(f"{backend.description.name} only reads text. Choose a translator.")
     plan = plan_output(backend, request, reading)
-    output, _ = decode(backend.start(reading, Probe()), plan, request.search)
+    _, output, _ = _decode_and_record(backend, reading, plan, request)
     cut = () if output[-1] in plan.end_ids else (_cut_note(len(output)),)
     text = output_text(label_tokens([backend.piece(token) for token in output]))
     return text.strip(), reading.notes + cut
@@ -104,9 +120,8 @@ def _cut_note(count: int) -> str:
 def run_trace(backend: Backend, request: Request, reading: Reading | None = None) -> Trace:
     """Run the request. A `reading` stands in for its text, for probes made of raw tokens."""
     reading = reading or read_request(backend, request)
-    recorder = Recorder(request.switches)
     if not backend.description.decodes:
-        return _trace_reading(backend, request, reading, recorder)
+        return _trace_reading(backend, request, reading)
 
     plan = plan_output(backend, request, reading)
     dictated = len(plan.forced)
@@ -121,7 +136,7 @@ def run_trace(backend: Backend, request: Request, reading: Reading | None = None
         else:
             output, _ = decode(decoder, plan, request.search)
         chosen = forcing(plan, output)
-    output, logits = decode(backend.start(reading, recorder), chosen, request.search)
+    recorder, output, logits = _decode_and_record(backend, reading, chosen, request)
 
     tokens = label_tokens([*reading.opening, *map(backend.piece, output)])
     opening = len(reading.opening)
@@ -153,9 +168,8 @@ def _steps(
     )
 
 
-def _trace_reading(
-    backend: Backend, request: Request, reading: Reading, recorder: Recorder
-) -> Trace:
+def _trace_reading(backend: Backend, request: Request, reading: Reading) -> Trace:
+    recorder = Recorder(request.switches)
     positions, logits = backend.read_only(reading, recorder)
     read = label_tokens(reading.opening)
     trace = _assemble(backend, request, reading, recorder, read, read, by_prediction=False)

@@ -13,7 +13,6 @@ from torch import Tensor, nn
 
 from model.attention import attend
 from model.config import Architecture
-from model.linear import Linear, linear
 from model.probe import NO_PROBE, Probe, Site
 
 # Keys and values from earlier decoding steps, each [batch, head, key, d_k]. One per run.
@@ -44,10 +43,10 @@ class MultiHeadAttention(nn.Module):
         self.heads = size.heads
         self.scale = 1 / math.sqrt(size.d_k)
         # Each matrix holds all heads side by side. As in the paper, there are no biases.
-        self.w_q = Linear(size.d_model, size.d_model, bias=False)
-        self.w_k = Linear(size.d_model, size.d_model, bias=False)
-        self.w_v = Linear(size.d_model, size.d_model, bias=False)
-        self.w_o = Linear(size.d_model, size.d_model, bias=False)
+        self.w_q = nn.Linear(size.d_model, size.d_model, bias=False)
+        self.w_k = nn.Linear(size.d_model, size.d_model, bias=False)
+        self.w_v = nn.Linear(size.d_model, size.d_model, bias=False)
+        self.w_o = nn.Linear(size.d_model, size.d_model, bias=False)
 
     def forward(
         self,
@@ -89,8 +88,8 @@ class FeedForward(nn.Module):
     def __init__(self, size: Architecture, site: Site) -> None:
         super().__init__()
         self.site = site
-        self.w_1 = Linear(size.d_model, size.d_ff)
-        self.w_2 = Linear(size.d_ff, size.d_model)
+        self.w_1 = nn.Linear(size.d_model, size.d_ff)
+        self.w_2 = nn.Linear(size.d_ff, size.d_model)
 
     def forward(self, x: Tensor, probe: Probe) -> Tensor:
         hidden = self.w_1(x).relu()  # [batch, token, d_ff]
@@ -208,4 +207,4 @@ class Transformer(nn.Module):
         mask = causal_mask(start, length, x.device) if length > 1 else None
         for layer in self.decoder:
             x = layer(x, mask, memory, memory_mask, probe, cache)
-        return linear(x, self.embedding)
+        return x @ self.embedding.T

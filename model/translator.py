@@ -8,8 +8,10 @@ from torch import Tensor
 from model.assembly import output_gram
 from model.backend import Backend, Description, Reading
 from model.checkpoint import Checkpoint
+from model.decoding import Plan
+from model.draft import draft
 from model.probe import Probe, Recorder
-from model.request import KINDS
+from model.request import KINDS, Switches
 from model.text import normalize
 from model.tokenizer import END, START
 from model.tokens import Piece
@@ -30,6 +32,9 @@ class _Decoder:
 
     def reorder(self, rows: Tensor) -> None:
         self.cache = {site: (k[rows], v[rows]) for site, (k, v) in self.cache.items()}
+
+    def draft(self, plan: Plan) -> list[int]:
+        return draft(self.network, self.memory, plan) if self.probe.switches == Switches() else []
 
 
 class Translator(Backend):

@@ -11,6 +11,7 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from model.assembly import output_gram
 from model.backend import Backend, Description, Reading, Task
+from model.decoding import Plan
 from model.errors import HeedmapError
 from model.hub import capture
 from model.hub.parity import check_parity
@@ -63,6 +64,9 @@ class _Decoder:
 
     def reorder(self, rows: Tensor) -> None:
         self.cache.reorder_cache(rows)
+
+    def draft(self, plan: Plan) -> list[int]:
+        return []
 
 
 class HubModel(Backend):
