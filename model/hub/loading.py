@@ -70,6 +70,15 @@ def _check_weights(name: str, folder: Path) -> None:
     check_memory(name, 4 * parameters)  # in float32
 
 
+def _lay_out_for_decoding(network: Any) -> None:
+    """Store the vocabulary matrix column by column. The values and shape stay the same.
+
+    Every step multiplies one vector by it, which torch does up to twice as fast in this order.
+    """
+    if (layer := network.get_output_embeddings()) is not None:
+        layer.weight.data = layer.weight.data.T.contiguous().T
+
+
 def load_hub_model(
     source: str | Path, on_progress: Callable[[float], object] | None = None
 ) -> HubModel:
@@ -106,4 +115,6 @@ def load_hub_model(
             f"{name} lacks weights such as {missing[0]}, and random ones would draw a false "
             "picture. Get a complete copy of the model."
         )
+    if network.can_generate():
+        _lay_out_for_decoding(network)
     return HubModel(name, network, tokenizer)
