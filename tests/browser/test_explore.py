@@ -1,5 +1,4 @@
 import io
-import random
 
 import numpy as np
 import pytest
@@ -138,58 +137,3 @@ def test_empty_and_overlong_text_get_a_message_and_stay_in_the_box(tab):
     assert "5000 tokens long, and this model takes at most 128" in tab.text(".notice")
     assert tab.page.get_by_label("Sentence", exact=True).input_value() == "very " * 5000
     assert tab.type_sentence("I am a student.").text(".output").startswith("Je suis")
-
-
-def test_the_address_bar_reproduces_the_view_across_pages(tab, new_tab):
-    tab.open().type_sentence("Hello & goodbye?").press(
-        "Cross-attention, layer 0, head 2"
-    ).click_cell(1, 0)
-    tab.go_to("Decode").press("Step forward").go_to("Explore")
-    other = new_tab(tab.page.url).open()
-    assert other.page.get_by_label("Sentence", exact=True).input_value() == "Hello & goodbye?"
-    assert other.text(".detail h2") == "Cross-attention, layer 0, head 2"
-    assert other.text(".cell-calculation") == tab.text(".cell-calculation")
-    assert other.go_to("Decode").text(".scrubber .field-value").startswith("2 /")
-
-
-def test_stale_links_open_with_a_note(tab):
-    tab.open(model="../model", layer=99, head="x", view="<b>")
-    assert len(tab.texts(".notice")) == 3 and not tab.texts(".notice.error")
-    assert "layer 2" in tab.text(".detail h2")
-    tab.open(ablate="cross.9.9")
-    assert "ignored" in tab.text(".notice") and tab.drawn().size
-
-
-@pytest.mark.parametrize("seed", range(6))
-def test_mangled_links_never_break_a_page(tab, seed):
-    rng = random.Random(seed)
-    names = (
-        "kind layer head token key view overlay merge colour sort step at lang ablate block off "
-        "target forced strategy seed beams length text2 model2 head2 key2 pair"
-    ).split()
-    values = [
-        "",
-        "-1",
-        "0",
-        "7",
-        "9999999",
-        "mean",
-        "constructor",
-        "__proto__",
-        "cross.1.2",
-        "cross.99.0",
-        "beam",
-        "1,2",
-        "\u202e%",
-        MARKUP,
-    ]
-    page, tool = [
-        ("", ""),
-        ("decode", ""),
-        ("lesson", ""),
-        ("lab", "find"),
-        ("lab", "compare"),
-        ("lab", "break"),
-    ][seed]
-    tab.open(page, tool=tool, **{name: rng.choice(values) for name in names})
-    assert tab.page.locator(".heedmap .page").is_visible() and not tab.texts(".notice.error")

@@ -1,12 +1,10 @@
 // The views inside the Streamlit app. This module outlives page switches, and so does its store.
 
+import { replaceAddress } from "./core/address.js";
 import { liveServer } from "./core/server.js";
-import { Store, writeLink } from "./core/store.js";
+import { Store } from "./core/store.js";
 import { loadPlotly } from "./draw/plots.js";
 import { App } from "./shell.js";
-
-// Servers refuse very long addresses, so such a text is left out of the link.
-const LONGEST_LINK = 30000;
 
 const store = new Store(new URLSearchParams(location.search));
 /** @type {Server | undefined} */
@@ -20,15 +18,9 @@ const stylesLoaded = new Promise((onload) => {
   document.head.append(Object.assign(document.createElement("link"), { rel: "stylesheet", href, onload }));
 });
 
-/** @param {Context} context */
-function keepLinkCurrent({ model, text, pair }) {
-  const query = new URLSearchParams([["model", model], ["text", text], ...(pair ? [["pair", pair]] : []), ...writeLink(store.state)]);
-  if (String(query).length > LONGEST_LINK) query.delete("text");
-  try {
-    if (`?${query}` !== location.search) history.replaceState(history.state, "", `?${query}`);
-  } catch {
-    setTimeout(() => app && keepLinkCurrent(app.context), 1000); // Safari limits the rate
-  }
+/** @param {Context} context @param {string[][]} choices */
+function writeLink({ model, text, pair }, choices) {
+  replaceAddress("?", [["model", model], ["text", text], ...(pair ? [["pair", pair]] : []), ...choices]);
 }
 
 /** Streamlit sets its text colour on the page: light text means the dark theme. @param {Element} element */
@@ -48,7 +40,7 @@ export async function render({ data, parentElement, setTriggerValue }) {
   }
   app?.dispose();
   server ??= liveServer(data.root, data.visitor);
-  app = new App(parentElement, data, { server, store, open, theme: () => themeOf(parentElement), writeLink: keepLinkCurrent });
+  app = new App(parentElement, data, { server, store, open, theme: () => themeOf(parentElement), writeLink });
 }
 
 // Streamlit changes theme by changing this element's class, and does not rerun.

@@ -3,7 +3,7 @@
 import { useLanguage } from "./core/captions.js";
 import { div, fill, h, isForControl, messageOf, notice, span } from "./core/dom.js";
 import { describe, NO_EXPERIMENT, requestOf } from "./core/experiment.js";
-import { initialOf } from "./core/store.js";
+import { writeLink } from "./core/store.js";
 import { useTheme } from "./core/theme.js";
 import { Trace } from "./core/trace.js";
 import { button } from "./draw/controls.js";
@@ -25,7 +25,7 @@ const NARROW = 860;
  * @property {import("./core/store.js").Store} store
  * @property {() => "light" | "dark"} theme
  * @property {(wish: {page?: string, model?: string, text?: string}) => void} open
- * @property {(context: Context) => void} writeLink
+ * @property {(context: Context, choices: string[][]) => void} writeLink
  */
 
 export class App {
@@ -62,6 +62,7 @@ export class App {
     addEventListener("keydown", (event) => this.onKey(event), { signal });
     addEventListener("resize", () => this.refresh(), { signal });
     this.store.onChange = () => this.refresh();
+    this.store.onQuietChange = () => this.writeLink();
     this.refresh();
   }
 
@@ -102,12 +103,16 @@ export class App {
     this.context = context;
     const newModel = context.model !== before.model;
     if (newModel || context.text !== before.text || context.pair !== before.pair) {
-      // Positions and forced tokens belong to one text, and switched-off heads to one model.
       const arrived = this.onArrival?.model === context.model ? this.onArrival.choices : null;
-      this.store.set({ ...initialOf("token", "key", "key2", "step", "block", "target", "forced"), ...(newModel && NO_EXPERIMENT), ...arrived });
+      this.store.forgetText();
+      this.store.set({ ...(newModel && NO_EXPERIMENT), ...arrived });
       if (arrived) this.onArrival = null;
     }
     this.refresh();
+  }
+
+  writeLink() {
+    this.host.writeLink(this.context, writeLink(this.store.state, this.context.page));
   }
 
   /** Redraw. Calls made during a draw are merged into one more. */
@@ -129,7 +134,7 @@ export class App {
   async draw() {
     const { context, store, server } = this;
     useTheme((this.root.dataset.theme = this.host.theme()));
-    this.host.writeLink(context);
+    this.writeLink();
     const needsTrace = context.page !== "train";
     const request = requestOf(context, server.live && context.page !== "lesson" ? store.state : undefined);
     const origin = { model: context.model, request };

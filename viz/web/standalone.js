@@ -1,8 +1,9 @@
 // The views in an exported file or a notebook cell, with no server.
 
+import { replaceAddress } from "./core/address.js";
 import { div, fill, h } from "./core/dom.js";
 import { recordedServer } from "./core/server.js";
-import { initialOf, Store, writeLink } from "./core/store.js";
+import { Store } from "./core/store.js";
 import { fromBase64 } from "./core/wire.js";
 import { segmented, select } from "./draw/controls.js";
 import { loadPlotly } from "./draw/plots.js";
@@ -26,14 +27,15 @@ let app;
 
 const theme = () => (dark.matches ? "dark" : "light");
 
-function keepLinkCurrent() {
+/** @param {Context} context @param {string[][]} choices */
+function writeLink(context, choices) {
   if (location.protocol === "about:") return; // a notebook's frame has no address
-  history.replaceState(null, "", `#${new URLSearchParams([["page", page], ["text", text], ...writeLink(store.state)])}`);
+  replaceAddress("#", [["page", context.page], ["text", context.text], ...choices]);
 }
 
 /** @param {{page?: string, text?: string}} wish */
 function open(wish) {
-  if (wish.text && wish.text !== text) store.set(initialOf("token", "key", "step"));
+  if (wish.text && wish.text !== text) store.forgetText();
   page = data.pages.find((each) => each === wish.page) ?? page;
   text = data.sentences.find((each) => each === wish.text) ?? text;
   header.dataset.theme = theme();
@@ -46,9 +48,10 @@ function open(wish) {
     h("span", { class: "quiet" }, data.model));
   app?.dispose();
   const context = { page, model: data.model, text, pair: "", models: [], owner: false, notes: [], join: [] };
-  app = new App(main, context, { server, store, theme, open, writeLink: keepLinkCurrent });
+  app = new App(main, context, { server, store, theme, open, writeLink });
 }
 
 main.append(header);
+addEventListener("hashchange", () => location.reload()); // another link to this file was opened
 dark.addEventListener("change", () => open({}));
 open({});

@@ -15,14 +15,13 @@ export function mount(root, app) {
   const { store, server } = app, { controls, picture } = twoColumns(root);
   const title = div("detail-top"), plot = div("plot");
   picture.append(title, plot);
-  let onProbe = false;
 
   /** @returns {Promise<{ranked: HeadScore[], settings: Child}>} */
   async function byPattern() {
-    const { trace } = app, { patterns } = trace.info;
+    const { trace } = app, { patterns } = trace.info, builtIn = store.state.lab.built_in;
     const pattern = Object.hasOwn(patterns, store.state.sort) ? store.state.sort : "previous-token";
     let ranked = trace.ranked(pattern), problem = ranked.length ? "" : "No head can show this pattern on this sentence. Try the built-in text.";
-    if (onProbe) {
+    if (builtIn) {
       try {
         [ranked, problem] = [(await server.ask("probe", { model: trace.origin.model, text: pattern })).header, ""];
       } catch (error) {
@@ -31,8 +30,8 @@ export function mount(root, app) {
     }
     return { ranked, settings: [
       toolbar(select("Pattern", Object.keys(patterns).map((name) => [name, name]), pattern, (sort) => store.set({ sort, ...UNCHOSEN })),
-        segmented("Text", [[false, "This sentence"], [true, "Built-in text"]], onProbe, (value) => {
-          onProbe = value;
+        segmented("Text", [[false, "This sentence"], [true, "Built-in text"]], builtIn, (value) => {
+          store.adjust("lab", { built_in: value });
           store.set(UNCHOSEN);
         })),
       hint(patterns[pattern][1]), problem && notice(problem),

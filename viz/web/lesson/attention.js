@@ -14,7 +14,7 @@ const DEMO = "Thinking Machines";
 
 /** The chapter runs on the reader's sentence or on a two-word one. @param {Scene} scene */
 async function setUp(scene) {
-  const demo = !!scene.memory.demo;
+  const { demo } = scene.controls;
   if (demo) scene.trace = await scene.load({ text: DEMO }, "en-fr");
   const focus = scene.focus("encoder"), head = await scene.trace.head(focus.id);
   const weights = row(head.weights, focus.token), top = argmax(weights);
@@ -23,7 +23,7 @@ async function setUp(scene) {
     dot: fixed(at(head.dots, focus.token, top)), scaled: fixed(at(head.scores, focus.token, top)), weight: fixed(weights[top]),
   });
   const sentences = segmented(t("sentence"), [[false, t("attention.yours")], [true, DEMO]], demo, (value) => {
-    scene.memory.demo = value;
+    scene.adjust({ demo: value });
     scene.app.store.set({ token: null });
   });
   return { ...focus, head, weights, controls: [toolbar(sentences, focus.layerMenu, focus.headMenu), toolbar(focus.tokenPicker)] };
@@ -56,7 +56,7 @@ export const SCENES = {
   sum: upTo(STAGES.sum),
 
   async widths(scene) {
-    const sizes = { q: 4, k: 4, v: 6 }, picture = div("rows shapes");
+    const [q, k, v] = scene.controls.widths, sizes = { q, k, v }, picture = div("rows shapes");
     /** @param {string} role @param {number} count */
     const cells = (role, count, paired = count) => div("shape-row", h("b", { class: `role-${role}` }, role),
       Array.from({ length: count }, (_, i) => span(`cell role-${role} ${i < paired ? "" : "unpaired"}`, i < paired ? "" : "?")));
@@ -71,6 +71,7 @@ export const SCENES = {
     scene.show(span("toy-label", t("toy.shapes")), toolbar(/** @type {const} */ (["q", "k", "v"]).map((role) =>
       slider(role, { min: 1, max: 8, value: sizes[role] }, (value) => {
         sizes[role] = value;
+        scene.adjustQuietly({ widths: Object.values(sizes) });
         draw();
       }))), picture);
   },
@@ -86,8 +87,11 @@ export const SCENES = {
     }
     // The slider moves in doublings, with the model's own divisor in the middle.
     const divisor = (/** @type {number} */ doublings) => 2 ** doublings / head.scale;
-    draw(divisor(0));
-    scene.show(controls, toolbar(slider(t("attention.divide"), { min: -4, max: 4, step: 0.25, value: 0 }, (value) => draw(divisor(value)), (value) => fixed(divisor(value)))), picture);
+    draw(divisor(scene.controls.doublings));
+    scene.show(controls, toolbar(slider(t("attention.divide"), { min: -4, max: 4, step: 0.25, value: scene.controls.doublings }, (doublings) => {
+      scene.adjustQuietly({ doublings });
+      draw(divisor(doublings));
+    }, (value) => fixed(divisor(value)))), picture);
   },
 
   pencil,

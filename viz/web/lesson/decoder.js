@@ -26,8 +26,8 @@ async function crossHead(scene) {
 export const SCENES = {
   async mask(scene) {
     const { id, info, keys, layerMenu, headMenu } = scene.focus("decoder"), head = await scene.trace.head(id);
-    const stage = scene.memory.maskStage ?? "scores", plot = scene.plot("mask");
-    scene.show(toolbar(segmented(t("calc.mask"), ["scores", "masked", "weights"].map((name) => [name, t(`mask.${name}`)]), stage, (maskStage) => scene.remember({ maskStage })), layerMenu, headMenu), plot);
+    const { stage } = scene.controls, plot = scene.plot("mask");
+    scene.show(toolbar(segmented(t("calc.mask"), ["scores", "masked", "weights"].map((name) => [name, t(`mask.${name}`)]), stage, (value) => scene.adjust({ stage: value })), layerMenu, headMenu), plot);
     await heatmap(plot, {
       rows: info.queries.map(marked), cols: keys, rowTitle: t("axis.predicts"), height: scene.room(plot), mask: stage === "scores" ? null : head.mask,
       ...(stage === "weights" ? { values: head.weights } : { values: head.scores, scale: "signed" }),
@@ -41,9 +41,9 @@ export const SCENES = {
       const weights = await open.map(id), rows = range(Math.max(1, weights.rows - 1));
       return { id, answer: mean(rows.map((r) => (r + 1 < weights.cols ? at(weights, r, r + 1) : 0))), future: mean(range(weights.rows).map((r) => sum(row(weights, r).subarray(r + 1)))) };
     }));
-    const worst = leaks[argmax(leaks.map(({ answer }) => answer))], masked = !!scene.memory.leakMasked;
+    const worst = leaks[argmax(leaks.map(({ answer }) => answer))], { masked } = scene.controls;
     scene.facts({ layer: worst.id.layer, head: worst.id.head, answer: percent(worst.answer), future: percent(mean(leaks.map(({ future }) => future))) });
-    scene.show(toolbar(segmented(t("calc.mask"), [[false, t("mask.off")], [true, t("mask.on")]], masked, (leakMasked) => scene.remember({ leakMasked }))), plot);
+    scene.show(toolbar(segmented(t("calc.mask"), [[false, t("mask.off")], [true, t("mask.on")]], masked, (value) => scene.adjust({ masked: value }))), plot);
     await drawAttention(plot, await attentionTable(masked ? scene.trace : open, worst.id), { height: scene.room(plot), asides: undefined, colTitle: undefined });
   },
 

@@ -62,8 +62,8 @@ export const SCENES = {
   },
 
   async pronoun(scene) {
-    const { memory, state, app } = scene, hasBert = app.context.models.includes(BERT);
-    const model = memory.bert && hasBert ? BERT : "en-fr", ending = memory.ending ?? "tired", count = memory.headCount ?? 1;
+    const { controls, state, app } = scene, hasBert = app.context.models.includes(BERT);
+    const model = controls.bert && hasBert ? BERT : "en-fr", { ending } = controls;
     const traces = await Promise.all(["tired", "wide"].map((each) => scene.load({ text: pronounSentence(each) }, model)));
     const [tired, wide] = await Promise.all(traces.map(pronounLinks));
     const trace = traces[Number(ending === "wide")], { it, links } = ending === "wide" ? wide : tired;
@@ -78,7 +78,7 @@ export const SCENES = {
     const layer = Math.min(state.layer ?? best.layer, layers - 1), inLayer = links.filter(({ id }) => id.layer === layer);
     const first = layer === best.layer ? best.head : argmax(inLayer.map(({ animal }) => animal));
     const second = argmax(inLayer.map(({ id, adjective }) => (id.head === first ? -1 : adjective)));
-    const shown = [[first], [first, second], range(heads)][count - 1];
+    const shown = { one: [first], two: [first, second] }[controls.heads] ?? range(heads);
     scene.facts({
       layer, head: first, animal: fixed(inLayer[first].animal), street: fixed(inLayer[first].street),
       verdict: flipper ? t("pronoun.flips", { layer: flipper.layer, head: flipper.head }) : t("pronoun.steady"),
@@ -86,11 +86,11 @@ export const SCENES = {
 
     const plot = scene.plot("lines");
     scene.show(toolbar(
-      segmented(t("sentence"), [["tired", "tired"], ["wide", "wide"]], ending, (value) => scene.remember({ ending: value })),
-      segmented(t("heads"), [[1, t("heads.one")], [2, t("heads.two")], [3, t("heads.all")]], count, (headCount) => scene.remember({ headCount })),
+      segmented(t("sentence"), [["tired", "tired"], ["wide", "wide"]], ending, (value) => scene.adjust({ ending: value })),
+      segmented(t("heads"), ["one", "two", "all"].map((name) => [name, t(`heads.${name}`)]), controls.heads, (value) => scene.adjust({ heads: value })),
       select(t("layer"), numbered(layers), layer, (value) => app.store.set({ layer: value })),
       hasBert && segmented(t("model"), [[false, "en-fr"], [true, "BERT"]], model === BERT, (bert) => {
-        memory.bert = bert;
+        scene.adjust({ bert });
         app.store.set({ layer: null });
       })),
       toolbar(span("field-name", t("heads")), shown.map((head) => h("b", { style: `color:${headColour(head)}` }, `■ ${head}`)), !hasBert && span("quiet", t("model.absent", { model: BERT }))),

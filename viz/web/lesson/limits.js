@@ -38,15 +38,14 @@ export const SCENES = {
   },
 
   async sinks(scene) {
-    /** @type {Kind} */
-    const kind = scene.memory.sinkKind ?? "cross";
+    const kind = scene.controls.sinks;
     const { keys, shares, lengths } = await received(scene.trace, kind);
     const filler = range(keys.length).filter((key) => keys[key].special || /^\p{P}+$/u.test(keys[key].label));
     const shown = ranking(shares.map((share, key) => share + Number(keys[key].special))).slice(0, 10).sort((a, b) => a - b);
     /** @param {number[]} values @param {(value: number) => string} format */
     const byToken = (values, format) => bars(shown.map((key) => ({ label: marked(keys[key]), value: values[key], text: format(values[key]), lit: filler.includes(key) })), largestMagnitude(values));
     scene.facts({ share: percent(sum(filler.map((key) => shares[key]))), even: percent(filler.length / keys.length), end: fixed(lengths[keys.length - 1]), usual: fixed(mean(lengths)) });
-    scene.show(toolbar(segmented(t("heads"), /** @type {Kind[]} */ (["encoder", "cross"]).map((each) => [each, t(`kind.${each}`)]), kind, (sinkKind) => scene.remember({ sinkKind }))),
+    scene.show(toolbar(segmented(t("heads"), /** @type {Kind[]} */ (["encoder", "cross"]).map((each) => [each, t(`kind.${each}`)]), kind, (sinks) => scene.adjust({ sinks }))),
       div("panels", panel(t("limits.received"), byToken(shares, percent)), panel(t("limits.length"), byToken(lengths, fixed))));
   },
 

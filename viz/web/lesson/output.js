@@ -2,7 +2,7 @@
 
 import { t } from "../core/captions.js";
 import { div, h, messageOf, notice, scroller, span } from "../core/dom.js";
-import { fixed, mean, percent, row } from "../core/math.js";
+import { fixed, mean, percent, range, row } from "../core/math.js";
 import { marked } from "../core/words.js";
 import { bars, meter } from "../draw/bars.js";
 import { slider, textBox, toolbar } from "../draw/controls.js";
@@ -14,8 +14,8 @@ const loss = (/** @type {Step} */ step) => -Math.log(Math.max(step.chosen.probab
 
 /** One teacher-forced pass over the reader's reference, which starts as the model's own output. @param {Scene} scene */
 async function teacherForced(scene) {
-  const { trace, memory } = scene, { request } = trace.origin;
-  const reference = memory.referenceFor === request.text ? memory.reference : trace.info.output;
+  const { trace, controls } = scene, { request } = trace.origin;
+  const reference = controls.reference || trace.info.output;
   if (reference === trace.info.output) return { reference, trace };
   try {
     return { reference, trace: await scene.load({ ...request, target: reference, carry_on: false }) };
@@ -56,7 +56,7 @@ export const SCENES = {
     const { reference, trace, problem } = await teacherForced(scene), { steps } = trace.info;
     const reads = trace.info.kinds.decoder.keys, losses = steps.map(loss), top = Math.max(3, ...losses);
     scene.facts({ count: steps.length, loss: fixed(mean(losses)) });
-    const edit = (/** @type {string} */ text) => scene.remember({ reference: text, referenceFor: scene.trace.origin.request.text });
+    const edit = (/** @type {string} */ text) => scene.adjust({ reference: text });
     scene.show(toolbar(textBox(t("training.reference"), reference, edit)), problem && notice(problem, "error"),
       scroller(t("training.loss"), h("table", { class: "losses" },
         h("thead", {}, h("tr", {}, ["reads", "target", "guess", "probability", "loss"].map((key) => h("th", { scope: "col" }, t(`training.${key}`))))),
@@ -70,15 +70,18 @@ export const SCENES = {
     const run = (/** @type {number} */ index, /** @type {Child} */ content) => div("run", span("quiet", t("training.run", { count: index + 1 })), div("chips", content));
     /** @param {number} last */
     function draw(last) {
-      const indices = [...Array(last + 1).keys()].slice(-4);
+      const indices = range(last + 1).slice(-4);
       runs.replaceChildren(...indices.map((i) => run(i, [i > 4 && "…", chips(reads.slice(Math.max(0, i - 4), i + 1)), "→", chips([predicted[i]], "predicted")])));
     }
-    const start = Math.min(3, predicted.length - 1);
+    const start = Math.min(scene.controls.run ?? 3, predicted.length - 1);
     draw(start);
     scene.facts({ runs: predicted.length });
     scene.show(h("h3", {}, t("training.parallel")),
       run(0, predicted.map((token, i) => div("shift", chips([reads[i]]), chips([token], "predicted")))),
-      toolbar(h("h3", {}, t("training.loop")), slider(t("player.step"), { min: 0, max: predicted.length - 1, value: start }, draw, (value) => String(value + 1))), runs);
+      toolbar(h("h3", {}, t("training.loop")), slider(t("player.step"), { min: 0, max: predicted.length - 1, value: start }, (index) => {
+        scene.adjustQuietly({ run: index });
+        draw(index);
+      }, (value) => String(value + 1))), runs);
   },
 
   async "training-quiz"(scene) {

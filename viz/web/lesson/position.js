@@ -3,6 +3,7 @@
 import { t } from "../core/captions.js";
 import { div, h, notice } from "../core/dom.js";
 import { at, column, dot, fixed, matrix, norm, range, row } from "../core/math.js";
+import { SHUFFLES } from "../core/store.js";
 import { marked } from "../core/words.js";
 import { bars } from "../draw/bars.js";
 import { button, segmented, slider, toolbar } from "../draw/controls.js";
@@ -10,7 +11,6 @@ import { curves, heatmap } from "../draw/plots.js";
 import { drawPanels, drawPositions } from "../views/vectors.js";
 import { quiz } from "./quiz.js";
 
-const SHUFFLES = 4; // viz/export/lesson.py records this many
 const ROUNDING = 1e-3;
 const SCHEMES = /** @type {Record<string, string[]>} */ ({
   learned: ["bert-base-uncased", "gpt2", "distilgpt2", "bert-base-multilingual-cased"],
@@ -28,7 +28,7 @@ export function sinusoids(length, width, base = 10000, interleaved = true) {
 
 /** @param {Scene} scene */
 async function shuffled(scene) {
-  const answer = await scene.ask("shuffle", { seed: scene.memory.shuffle ?? 0 });
+  const answer = await scene.ask("shuffle", { seed: scene.controls.shuffle });
   /** @type {number[]} */
   const order = answer.header;
   /** @param {string} mode */
@@ -45,13 +45,13 @@ const positions = (/** @type {number} */ count) => range(count).map(String);
 /** @type {Record<string, (scene: Scene) => Promise<void>>} */
 export const SCENES = {
   async shuffle(scene) {
-    const { order, on, off } = await shuffled(scene), { memory } = scene, plot = scene.plot("panels");
-    const { before, after, change } = memory.positionsOn ? on : off;
+    const { order, on, off } = await shuffled(scene), { controls } = scene, plot = scene.plot("panels");
+    const { before, after, change } = controls.positions ? on : off;
     const names = scene.trace.info.kinds.encoder.keys.map(marked), moved = order.map((index) => names[index]);
     scene.facts({ off: fixed(off.largest, 3), on: fixed(on.largest, 3) });
     scene.show(toolbar(
-      segmented(t("part.position"), [[false, t("position.off")], [true, t("position.on")]], !!memory.positionsOn, (positionsOn) => scene.remember({ positionsOn })),
-      button(t("position.shuffle"), () => scene.remember({ shuffle: ((memory.shuffle ?? 0) + 1) % SHUFFLES }))), plot);
+      segmented(t("part.position"), [[false, t("position.off")], [true, t("position.on")]], controls.positions, (value) => scene.adjust({ positions: value })),
+      button(t("position.shuffle"), () => scene.adjust({ shuffle: (controls.shuffle + 1) % SHUFFLES }))), plot);
     // Any 24 dimensions tell the story, and few enough can be compared by eye.
     const look = (/** @type {Matrix} */ m, /** @type {string[]} */ rows) =>
       ({ values: matrix(m.rows, Math.min(24, m.cols), (r, c) => at(m, r, c)), rows, scale: /** @type {const} */ ("signed"), limit: 1.5, legend: null });
@@ -70,20 +70,23 @@ export const SCENES = {
   },
 
   async pattern(scene) {
-    const plot = scene.plot("pattern"), shape = (scene.memory.pattern ??= { length: 20, width: 512, base: 4, interleaved: true });
-    const draw = () => heatmap(plot, {
-      values: sinusoids(shape.length, shape.width, 10 ** shape.base, shape.interleaved), rows: positions(shape.length),
-      rowTitle: t("position.axis"), colTitle: t("position.dimension"), scale: "signed", limit: 1, height: scene.room(plot),
-    });
-    const change = (/** @type {string} */ name) => (/** @type {number} */ value) => {
-      shape[name] = value;
+    const plot = scene.plot("pattern"), shape = scene.controls;
+    function draw() {
+      const { length, width, log_base, layout } = scene.controls;
+      return heatmap(plot, {
+        values: sinusoids(length, width, 10 ** log_base, layout === "interleaved"), rows: positions(length),
+        rowTitle: t("position.axis"), colTitle: t("position.dimension"), scale: "signed", limit: 1, height: scene.room(plot),
+      });
+    }
+    const change = (/** @type {keyof typeof shape} */ name) => (/** @type {number} */ value) => {
+      scene.adjustQuietly({ [name]: value });
       draw();
     };
     scene.show(toolbar(
       slider(t("position.length"), { min: 4, max: 128, value: shape.length }, change("length")),
       slider(t("position.width"), { min: 8, max: 512, step: 8, value: shape.width }, change("width")),
-      slider(t("position.base"), { min: 1, max: 5, step: 0.25, value: shape.base }, change("base"), (value) => String(Math.round(10 ** value))),
-      segmented(t("position.dimension"), [[true, t("position.interleaved")], [false, t("position.concatenated")]], shape.interleaved, (interleaved) => scene.remember({ pattern: { ...shape, interleaved } }))), plot);
+      slider(t("position.base"), { min: 1, max: 5, step: 0.25, value: shape.log_base }, change("log_base"), (value) => String(Math.round(10 ** value))),
+      segmented(t("position.dimension"), ["interleaved", "concatenated"].map((name) => [name, t(`position.${name}`)]), shape.layout, (layout) => scene.adjust({ layout }))), plot);
     await draw();
   },
 
@@ -95,8 +98,11 @@ export const SCENES = {
       const lines = ["sin", "cos"].map((name, i) => ({ name: `${first + i}: ${name}`, x: range(65), y: [...column(values, first + i)] }));
       return curves(plot, { lines, xTitle: t("position.axis"), yTitle: t("position.value"), yRange: [-1.1, 1.1], height: scene.room(plot) });
     }
-    const start = 2 * Math.round(width / 16);
-    scene.show(toolbar(slider(t("position.dimension"), { min: 0, max: width - 2, step: 2, value: start }, draw)), plot);
+    const start = Math.min(width - 2, 2 * Math.round((scene.controls.dimension ?? width / 8) / 2));
+    scene.show(toolbar(slider(t("position.dimension"), { min: 0, max: width - 2, step: 2, value: start }, (dimension) => {
+      scene.adjustQuietly({ dimension });
+      draw(dimension);
+    })), plot);
     await draw(start);
   },
 
@@ -121,9 +127,9 @@ export const SCENES = {
   },
 
   async schemes(scene) {
-    const scheme = scene.memory.scheme ?? "sinusoidal", plot = scene.plot(scheme), { models } = scene.app.context;
+    const { scheme } = scene.controls, plot = scene.plot(scheme), { models } = scene.app.context;
     const model = scheme === "sinusoidal" ? scene.trace.origin.model : SCHEMES[scheme].find((name) => models.includes(name));
-    const choices = toolbar(segmented(t("part.position"), ["sinusoidal", ...Object.keys(SCHEMES)].map((name) => [name, t(`position.${name}`)]), scheme, (value) => scene.remember({ scheme: value })), model);
+    const choices = toolbar(segmented(t("part.position"), ["sinusoidal", ...Object.keys(SCHEMES)].map((name) => [name, t(`position.${name}`)]), scheme, (value) => scene.adjust({ scheme: value })), model);
     const explanation = h("p", { class: "hint" }, t(`positions.${scheme}`));
     if (!model) return scene.show(choices, explanation, notice(t("model.absent", { model: SCHEMES[scheme][0] })));
     const trace = await scene.load(scene.trace.origin.request, model);

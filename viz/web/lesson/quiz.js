@@ -11,7 +11,11 @@ export function quiz(scene, choices, right, evidence) {
   const options = [...new Set([...choices, right].map(String))];
   const question = JSON.stringify([scene.state.at, scene.trace.origin, options]);
   const guess = scene.memory.question === question ? scene.memory.guess : null;
-  const answer = (/** @type {string} */ option) => scene.remember({ question, guess: option });
+  /** @param {string} option */
+  function answer(option) {
+    Object.assign(scene.memory, { question, guess: option });
+    scene.app.refresh();
+  }
   scene.answered = guess !== null;
   scene.memory.reveal = () => answer("");
   /** @param {string} option */

@@ -16,7 +16,9 @@ export class Scene {
     this.height = height;
     this.trace = app.trace;
     this.state = app.store.state;
-    /** Choices that last while the page is open, and are not worth a place in the link. */
+    /** The steps' own controls, which the link holds. */
+    this.controls = this.state.lesson;
+    /** What lasts while the page is open and stays out of the link: a guess, and the player. */
     this.memory = memory;
     /** Fills the text's placeholders. Every statement about the model goes through here. */
     this.facts = showFacts;
@@ -29,10 +31,15 @@ export class Scene {
     fill(this.stage, children);
   }
 
-  /** @param {Record<string, unknown>} changes */
-  remember(changes) {
-    Object.assign(this.memory, changes);
-    this.app.refresh();
+  /** @param {Partial<State["lesson"]>} changes */
+  adjust(changes) {
+    this.app.store.adjust("lesson", changes);
+  }
+
+  /** For a slider or a box whose step redraws its own picture. @param {Partial<State["lesson"]>} changes */
+  adjustQuietly(changes) {
+    this.app.store.adjustQuietly("lesson", changes);
+    this.controls = this.app.store.state.lesson;
   }
 
   /** The height left under an element's top, keeping `below` lines free. @param {HTMLElement} element */

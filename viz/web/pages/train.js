@@ -29,19 +29,14 @@ function statusLine({ state, ahead }, shown) {
 /** @param {HTMLElement} root @param {App} app @returns {Page} */
 export function mount(root, app) {
   const { store, server } = app;
-  /** @type {Recipe} */
-  let recipe = { task: "reverse", heads: 2, layers: 1, positions: true };
+  const choose = (/** @type {Partial<State["train"]>} */ changes) => store.adjust("train", changes);
   /** @type {Run | null} */
   let run = null;
-  /** The snapshot on show, or null to follow the newest. @type {number | null} */
-  let scrubbed = null;
-  /** @type {{layer: number | null, head: number}} */
-  let view = { layer: null, head: -1 };
   let following = "", problem = "";
 
   const settings = div("card train-settings"), after = toolbar(), menus = toolbar(), guesses = div("chips");
   const status = h("p", { class: "player-status" });
-  const scrubber = h("input", { type: "range", min: 0, "aria-label": "Moment of the run", oninput: () => ((scrubbed = scrubber.valueAsNumber), app.refresh()) });
+  const scrubber = h("input", { type: "range", min: 0, "aria-label": "Moment of the run", oninput: () => choose({ moment: scrubber.valueAsNumber }) });
   const [loss, accuracy, attention] = [div("plot"), div("plot"), div("plot")];
   const picture = div("panels picture", div("panel", loss, accuracy), div("panel", menus, attention, guesses));
   const results = div("card", div("player-controls", status, div("field scrubber", scrubber), after), picture);
@@ -66,11 +61,10 @@ export function mount(root, app) {
   async function follow(key) {
     /** @type {Snapshot[]} */
     const snapshots = [];
-    [run, scrubbed, view] = [null, null, { layer: null, head: -1 }];
+    run = null;
     while (following === key && (!run || isActive(run))) {
       const { header } = await server.ask("training", { run: key, since: snapshots.length });
       if (following !== key) return;
-      if (!run) recipe = header.recipe;
       snapshots.push(...header.snapshots);
       run = { ...header, key, snapshots };
       app.refresh();
@@ -78,15 +72,18 @@ export function mount(root, app) {
     }
   }
 
-  function settingsPanel() {
-    const change = (/** @type {Partial<Recipe>} */ changes) => ((recipe = { ...recipe, ...changes }), app.refresh());
-    const start = () => attempt(async () => store.set({ run: (await server.ask("train", recipe)).header }));
+  /** @param {Recipe} recipe */
+  function settingsPanel(recipe) {
+    const start = () => attempt(async () => {
+      store.set({ run: (await server.ask("train", recipe)).header });
+      choose({ moment: null, layer: null, head: null });
+    });
     return [toolbar(
-      segmented("Task", Object.keys(TASKS).map((task) => [task, task[0].toUpperCase() + task.slice(1)]), recipe.task, (task) => change({ task })),
+      segmented("Task", Object.keys(TASKS).map((task) => [task, task[0].toUpperCase() + task.slice(1)]), recipe.task, (task) => choose({ task })),
       span("numbers quiet", TASKS[recipe.task]),
-      select("Heads", counts([1, 2, 4, 8]), recipe.heads, (heads) => change({ heads })),
-      select("Layers", counts([1, 2, 3]), recipe.layers, (layers) => change({ layers })),
-      checkbox("Positions", recipe.positions, (positions) => change({ positions })),
+      select("Heads", counts([1, 2, 4, 8]), recipe.heads, (heads) => choose({ heads })),
+      select("Layers", counts([1, 2, 3]), recipe.layers, (layers) => choose({ layers })),
+      checkbox("Positions", recipe.positions, (positions) => choose({ positions })),
       isActive(run) ? button("Stop", () => attempt(() => server.ask("stop", { run: following })), { "data-key": "train" }) : button("Train", start, { class: "primary", "data-key": "train" })),
     problem && notice(problem, "error")];
   }
@@ -101,14 +98,14 @@ export function mount(root, app) {
 
   /** @param {Run} current @param {Snapshot} shown */
   async function drawRun(current, shown) {
-    const { snapshots, steps, source, target } = current, layer = view.layer ?? current.recipe.layers - 1;
-    const choose = (/** @type {Partial<typeof view>} */ changes) => ((view = { ...view, ...changes }), app.refresh());
-    fillOnChange(menus, [current.key, view], () => [h("h3", {}, "Cross-attention on a held-out sequence"),
-      current.recipe.layers > 1 && select("Layer", numbered(current.recipe.layers), layer, (value) => choose({ layer: value })),
-      select("Head", [[-1, "mean"], ...numbered(current.recipe.heads)], view.head, (head) => choose({ head }))]);
+    const { snapshots, steps, source, target } = current, { layers, heads: headCount } = current.recipe, view = store.state.train;
+    const layer = Math.min(view.layer ?? layers, layers - 1), only = view.head === null ? null : Math.min(view.head, headCount - 1);
+    fillOnChange(menus, [current.key, layer, only], () => [h("h3", {}, "Cross-attention on a held-out sequence"),
+      layers > 1 && select("Layer", numbered(layers), layer, (value) => choose({ layer: value })),
+      select("Head", [[null, "mean"], ...numbered(headCount)], only, (head) => choose({ head }))]);
     const wanted = [...target, "<end>"];
     fill(guesses, span("field-name", "Its guesses, given the right digits so far:"), shown.guesses.map((guess, i) => h(guess === wanted[i] ? "span" : "mark", { class: "chip" }, guess)));
-    const heads = shown.attention[layer].filter((_, head) => view.head < 0 || head === view.head).map(fromRows);
+    const heads = shown.attention[layer].filter((_, head) => only === null || head === only).map(fromRows);
     const height = app.heightBelow(picture, 22), x = snapshots.map(({ step }) => step);
     const common = { xTitle: "Training step", xRange: [0, steps], marker: shown.step, height: height / 2 };
     await Promise.all([
@@ -121,13 +118,14 @@ export function mount(root, app) {
 
   async function update() {
     if (store.state.run !== following && (following = store.state.run)) attempt(() => follow(following));
-    fillOnChange(settings, [recipe, isActive(run), problem], settingsPanel);
+    const { task, heads, layers, positions, moment } = store.state.train, recipe = { task, heads, layers, positions };
+    fillOnChange(settings, [recipe, isActive(run), problem], () => settingsPanel(recipe));
     welcome.hidden = !(results.hidden = !run);
     if (!run) return;
-    const current = run, last = run.snapshots.length - 1, shown = run.snapshots.at(scrubbed ?? last);
+    const current = run, last = run.snapshots.length - 1, index = Math.min(moment ?? last, last), shown = run.snapshots.at(index);
     const done = !isActive(run) && !!shown;
     status.textContent = statusLine(run, shown);
-    Object.assign(scrubber, { max: Math.max(0, last), value: scrubbed ?? last, hidden: !done });
+    Object.assign(scrubber, { max: Math.max(0, last), value: index, hidden: !done });
     fillOnChange(after, [run.key, done], () => done && nextSteps(current));
     picture.hidden = !shown;
     if (shown) await drawRun(run, shown);

@@ -3,6 +3,7 @@
 import { t } from "../core/captions.js";
 import { div, em, fill, fillOnChange, h, prefersStillness, span } from "../core/dom.js";
 import { clamp, fixed, matrix, at, row } from "../core/math.js";
+import { SPEEDS } from "../core/store.js";
 import { tint } from "../core/theme.js";
 import { marked } from "../core/words.js";
 import { candidateBars } from "../draw/bars.js";
@@ -10,7 +11,6 @@ import { button, headMenus, select, toolbar } from "../draw/controls.js";
 import { attentionTable, drawAttention, labels } from "./attention.js";
 
 const STEP_MS = 1600;
-const SPEEDS = [0.5, 1, 2, 4];
 
 /** Names for tokens that are not written yet would give the ending away. @param {Group[]} groups @param {number} last */
 const knownUpTo = (groups, last) => groups.map((each, index) => (index > last ? { ...each, label: "" } : each));
@@ -30,7 +30,7 @@ function fly(from, to, duration) {
 
 /** @param {HTMLElement} host @param {App} app @param {{compact?: boolean}} [options] */
 export function createPlayer(host, app, { compact = false } = {}) {
-  let speed = 1, timer = 0, playing = false, shownStep = -1;
+  let timer = 0, playing = false, shownStep = -1;
   const transport = toolbar(), menus = toolbar(), source = div("player-line"), input = div("player-line");
   const scrubber = h("input", { type: "range", min: 0, oninput: () => go(scrubber.valueAsNumber) }), count = span("field-value");
   const [selfPlot, crossPlot, next] = [div("plot"), div("plot"), div("candidates")];
@@ -40,6 +40,7 @@ export function createPlayer(host, app, { compact = false } = {}) {
   const picture = div("player-picture picture", source, input, panelRow, status);
   fill(host, div("player", div("player-controls", transport, div("field scrubber", scrubber, count), menus), picture));
 
+  const stepMs = () => STEP_MS / app.store.state.speed;
   const last = () => app.trace.info.steps.length - 1;
   const current = () => clamp(app.store.state.step ?? 0, 0, last());
 
@@ -47,7 +48,7 @@ export function createPlayer(host, app, { compact = false } = {}) {
   function go(step, keepPlaying = false) {
     clearTimeout(timer);
     playing = keepPlaying && step < last();
-    if (playing) timer = setTimeout(() => go(current() + 1, true), STEP_MS / speed);
+    if (playing) timer = setTimeout(() => go(current() + 1, true), stepMs());
     app.store.set({ step: clamp(step, 0, last()) });
   }
 
@@ -63,7 +64,7 @@ export function createPlayer(host, app, { compact = false } = {}) {
     Object.assign(scrubber, { max: last(), value: index, ariaLabel: t("player.step") });
     count.textContent = `${index + 1} / ${last() + 1}`;
     fillOnChange(menus, [choice, trace.origin, t("layer")], () => [
-      select(t("player.speed"), SPEEDS.map((each) => [each, `${each}×`]), speed, (value) => (speed = value)),
+      select(t("player.speed"), SPEEDS.map((each) => [each, `${each}×`]), app.store.state.speed, (speed) => app.store.set({ speed })),
       headMenus(trace.info.kinds[choice.kind], choice, (changes) => app.store.set(changes), true)]);
   }
 
@@ -89,7 +90,7 @@ export function createPlayer(host, app, { compact = false } = {}) {
     const chips = div("chips", read, span("quiet", "→"), span("chip predicted", step.chosen.label));
     fill(input, span("line-name", t(translates ? "player.input" : "player.prompt")), chips);
     chips.scrollTop = chips.scrollHeight;
-    if (index === shownStep + 1 && index > 0) fly(winner, read[position], Math.min(650, (0.5 * STEP_MS) / speed));
+    if (index === shownStep + 1 && index > 0) fly(winner, read[position], Math.min(650, stepMs() / 2));
     shownStep = index;
 
     [t("player.self"), t("kind.cross"), t("player.next")].forEach((title, i) => (panels[i].children[0].textContent = title));

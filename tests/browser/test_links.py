@@ -1,0 +1,136 @@
+"""The address bar reproduces every view, and no link breaks a page."""
+
+import random
+import re
+
+import pytest
+
+from tests.browser.test_lesson import STEPS
+from tests.helpers import MARKUP, ROOT, run
+
+STORE = (ROOT / "viz" / "web" / "core" / "store.js").read_text(encoding="utf-8")
+CONTROLS = ".stage-area :is(.segmented, input)"
+# What a reader would see: the words, the controls' values and the plotted numbers.
+LOOK = """(selector) => { const root = document.querySelector(selector); return [
+    [...root.querySelectorAll(':not(svg, svg *, style)')].map((e) =>
+        [e.childElementCount ? '' : e.textContent, e.value, e.checked, e.ariaPressed].join()),
+    [...root.querySelectorAll('.js-plotly-plot')].map((p) =>
+        JSON.stringify(p.data.map((d) => d.z ?? d.y))),
+] }"""
+HOSTILE = ["", "-1", "0", "7", "9999999", "mean", "constructor", "__proto__", "cross.1.2"]
+HOSTILE += ["cross.99.0", "beam", "1,2", "1", "2", "\u202e%", MARKUP]
+
+
+def parameter_names():
+    """Every parameter that the store declares, with its page in front if it has one."""
+    common, pages = re.findall(r"FIELDS = \{\n(.*?)\n\};", STORE, re.DOTALL)
+    names = re.findall(r"^  (\w+):", common, re.MULTILINE)
+    for page, body in re.findall(r"^  (\w+): \{(.*?)\},$", pages, re.MULTILINE | re.DOTALL):
+        names += [f"{page}.{name}" for name in re.findall(r"(\w+): ", body)]
+    return names
+
+
+def assert_reproduced(tab, other, selector):
+    other.page.goto(tab.page.url)
+    assert other.settle().page.evaluate(LOOK, selector) == tab.page.evaluate(LOOK, selector)
+    assert not other.texts(".notice")
+
+
+def change(control):
+    sort = control.get_attribute("type")
+    if sort is None:
+        control.locator('[aria-pressed="false"]').last.click()
+    else:
+        control.fill(control.get_attribute("max") or "Hier, j'ai dormi")
+        control.blur()
+
+
+def test_the_manual_names_every_parameter():
+    manual = (ROOT / "docs" / "using.md").read_text(encoding="utf-8")
+    names = parameter_names()
+    assert {"kind", "run", "lesson.pencil", "lab.built_in", "train.head"} <= set(names)
+    assert [name for name in names if f"`{name}`" not in manual] == []
+
+
+def test_the_address_bar_reproduces_the_view_across_pages(tab, new_tab):
+    tab.open().type_sentence("Hello & goodbye?").press("Cross-attention, layer 0, head 2")
+    tab.click_cell(1, 0).go_to("Decode").press("Step forward").choose("Speed", "2×")
+    other = new_tab(tab.go_to("Explore").page.url).open()
+    assert other.page.get_by_label("Sentence", exact=True).input_value() == "Hello & goodbye?"
+    assert other.text(".detail h2") == "Cross-attention, layer 0, head 2"
+    assert other.text(".cell-calculation") == tab.text(".cell-calculation")
+    assert other.go_to("Decode").text(".scrubber .field-value").startswith("2 /")
+    assert other.page.get_by_label("Speed").input_value() == "2×"
+
+
+def test_every_control_of_the_lesson_is_in_the_link(tab, new_tab, url, downloaded):
+    other, changed = new_tab(url), 0
+    tab.open("lesson")
+    for step in STEPS:
+        controls, before = tab.page.locator(CONTROLS), tab.page.url
+        for index in reversed(range(controls.count())):
+            change(controls.nth(index))
+            tab.settle()
+        if controls.count():
+            changed += 1
+            assert tab.page.url != before, step.scene
+            assert_reproduced(tab, other, ".lesson")
+        for _ in range(2 if step.answer else 1):
+            tab.key("PageDown")
+    assert changed >= 15
+    assert "lesson." not in tab.go_to("Explore").page.url
+
+
+def test_a_new_sentence_drops_the_edited_reference(tab, model):
+    tab.open("lesson", at="teacher-forcing", **{"lesson.reference": "Non."})
+    reference = tab.type_sentence("I miss you.").page.get_by_label("Reference").input_value()
+    assert reference == model.trace("I miss you.").output
+
+
+def test_the_lab_and_a_training_run_are_in_the_link(tab, new_tab, url):
+    other = new_tab(url)
+    assert_reproduced(tab.open("lab", tool="find").press("Built-in text"), other, ".page")
+
+    tab.open("train").press("Copy").choose("Heads", "4").choose("Layers", "2").press("Train")
+    tab.page.get_by_text(re.compile(r"Training\. Step [1-9]")).wait_for()
+    tab.press("Stop").page.get_by_text("Stopped. Step").wait_for()
+    tab.choose("Layer", "0").choose("Head", "3").page.get_by_label("Moment of the run").fill("0")
+    other.page.goto(tab.settle().page.url)
+    other.page.get_by_text("Stopped. Step 0,").wait_for()
+    assert other.settle().page.evaluate(LOOK, ".page") == tab.page.evaluate(LOOK, ".page")
+
+
+def test_a_link_into_an_exported_file_works_while_the_file_is_open(new_tab, tmp_path):
+    assert run("export", "I miss you.", "-o", tmp_path / "page.html")[0] == 0
+    tab = new_tab((tmp_path / "page.html").as_uri(), offline=True).open()
+    tab.page.evaluate("location.hash = 'kind=decoder&layer=1&head=5'")
+    tab.page.get_by_role("heading", name=re.compile("layer 1, head 5")).wait_for()
+
+
+def test_a_value_too_long_for_a_link_is_left_out(tab):
+    tab.open("lab", tool="compare").page.get_by_label("Text", exact=True).fill("long " * 9000)
+    assert "tokens" in tab.key("Enter").text(".notice.error")
+    assert "text2=" not in tab.page.url and "text=I+bought" in tab.page.url
+
+
+def test_stale_links_open_with_a_note(tab):
+    tab.open(model="../model", layer=99, head="x", view="<b>")
+    assert len(tab.texts(".notice")) == 3 and not tab.texts(".notice.error")
+    assert "layer 2" in tab.text(".detail h2")
+    tab.open(ablate="cross.9.9")
+    assert "ignored" in tab.text(".notice") and tab.drawn().size
+    tab.open("lesson", at="pencil", **{"lesson.pencil": "1,2", "lesson.pencil_query": 2})
+    assert "ignored: lesson.pencil." in tab.text(".notice") and tab.texts(".calc-weight")
+
+
+PLACES = [("", {}), ("decode", {}), ("train", {"run": ""})]
+PLACES += [("lab", {"tool": tool}) for tool in ("find", "compare", "break", "steer")]
+PLACES += [("lesson", {"at": at}) for at in ("?", "pencil", "waves", "two-ways", "pronoun")]
+
+
+@pytest.mark.parametrize(("page", "fixed"), PLACES)
+def test_mangled_links_never_break_a_page(tab, page, fixed):
+    rng = random.Random(f"{page}{fixed}")
+    link = {name: rng.choice(HOSTILE) for name in [*parameter_names(), "pair"]}
+    tab.open(page, **(link | fixed))
+    assert tab.page.locator(".heedmap .page").is_visible() and not tab.texts(".notice.error")
