@@ -6,6 +6,12 @@ export default [
   js.configs.recommended,
   {
     languageOptions: { globals: { ...globals.browser, Plotly: "readonly" } },
-    rules: { eqeqeq: "error", "prefer-const": "error", "no-shadow": "error" },
+    rules: {
+      curly: ["error", "multi-line"],
+      "one-var": ["error", "never"],
+      eqeqeq: "error",
+      "prefer-const": "error",
+      "no-shadow": "error",
+    },
   },
 ];

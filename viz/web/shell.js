@@ -29,7 +29,11 @@ const NARROW = 860;
  */
 
 export class App {
-  /** @param {HTMLElement} parent @param {Context} context @param {Host} host */
+  /**
+   * @param {HTMLElement} parent
+   * @param {Context} context
+   * @param {Host} host
+   */
   constructor(parent, context, host) {
     this.context = context;
     this.host = host;
@@ -41,7 +45,10 @@ export class App {
     this.keys = {};
     /** @type {{picture: HTMLElement, title: string, choice?: Choice, animated?: boolean} | null} */
     this.exportable = null;
-    /** Choices that wait for the model or sentence that a page asked for. @type {{model: string, choices: Partial<State>} | null} */
+    /**
+     * Choices that wait for the model or sentence that a page asked for.
+     * @type {{model: string, choices: Partial<State>} | null}
+     */
     this.onArrival = null;
     /** @type {Page | null} */
     this.page = null;
@@ -52,9 +59,19 @@ export class App {
     this.output = h("p", { class: "output", dir: "auto", "aria-live": "polite" });
     this.notices = div("notices");
     this.body = div("page");
-    const menu = (/** @type {"openShare" | "openExport"} */ name) => async () => (await import("./share/dialogs.js"))[name](this);
-    this.actions = div("actions", this.server.live && button("Share", menu("openShare")), button("Export", menu("openExport")));
-    this.root = div(`heedmap page-${context.page}`, div("status", this.output, this.actions), this.notices, this.body);
+    const menu = (/** @type {"openShare" | "openExport"} */ name) => async () =>
+      (await import("./share/dialogs.js"))[name](this);
+    this.actions = div(
+      "actions",
+      this.server.live && button("Share", menu("openShare")),
+      button("Export", menu("openExport")),
+    );
+    this.root = div(
+      `heedmap page-${context.page}`,
+      div("status", this.output, this.actions),
+      this.notices,
+      this.body,
+    );
     parent.append(this.root);
 
     this.listeners = new AbortController();
@@ -70,11 +87,17 @@ export class App {
     return this.root.clientWidth < NARROW;
   }
 
-  /** The height left on the first screen below an element's top. @param {HTMLElement} element @param {number} reserve */
+  /**
+   * The height left on the first screen below an element's top.
+   * @param {HTMLElement} element
+   * @param {number} reserve
+   */
   heightBelow(element, reserve) {
     if (this.narrow) return 420;
     let top = element.getBoundingClientRect().top;
-    for (let parent = element.parentElement; parent; parent = parent.parentElement) top += parent.scrollTop;
+    for (let parent = element.parentElement; parent; parent = parent.parentElement) {
+      top += parent.scrollTop;
+    }
     return Math.max(260, Math.floor(innerHeight - top - reserve));
   }
 
@@ -88,7 +111,11 @@ export class App {
     action();
   }
 
-  /** Go to another page, model or sentence, with these choices. @param {Parameters<Host["open"]>[0]} wish @param {Partial<State>} [choices] */
+  /**
+   * Go to another page, model or sentence, with these choices.
+   * @param {Parameters<Host["open"]>[0]} wish
+   * @param {Partial<State>} [choices]
+   */
   open(wish, choices = {}) {
     const { model = this.context.model, text = this.context.text } = wish;
     const changes = model !== this.context.model || text !== this.context.text;
@@ -136,10 +163,14 @@ export class App {
     useTheme((this.root.dataset.theme = this.host.theme()));
     this.writeLink();
     const needsTrace = context.page !== "train";
-    const request = requestOf(context, server.live && context.page !== "lesson" ? store.state : undefined);
+    const request = requestOf(
+      context,
+      server.live && context.page !== "lesson" ? store.state : undefined,
+    );
     const origin = { model: context.model, request };
     try {
-      const isCurrent = !needsTrace || JSON.stringify(this.trace?.origin) === JSON.stringify(origin);
+      const isCurrent =
+        !needsTrace || JSON.stringify(this.trace?.origin) === JSON.stringify(origin);
       const [module, trace] = await Promise.all([
         PAGES[context.page](),
         isCurrent ? this.trace : Trace.load(server, context.model, request),
@@ -171,25 +202,51 @@ export class App {
 
   /** Say so, once, if the link points at something that this model or text lacks. */
   checkLink() {
-    const { store, trace } = this, { state } = store;
-    const choice = trace.resolve(state), info = trace.info.kinds[choice.kind];
-    const lost = /** @type {const} */ (["kind", "layer", "head"]).some((name) => state[name] !== null && state[name] !== choice[name]);
-    const past = (state.token ?? 0) >= Math.max(...trace.kinds.map((kind) => trace.info.kinds[kind].queries.length)) || (state.key ?? 0) >= info.keys.length || (state.step ?? 0) >= Math.max(1, trace.info.steps.length);
-    if (lost || past) store.notes.push("The link points to a head, token or step that is not here, so this is the nearest view.");
+    const { store, trace } = this;
+    const { state } = store;
+    const choice = trace.resolve(state);
+    const info = trace.info.kinds[choice.kind];
+    const lost = /** @type {const} */ (["kind", "layer", "head"]).some(
+      (name) => state[name] !== null && state[name] !== choice[name],
+    );
+    const past =
+      (state.token ?? 0) >=
+        Math.max(...trace.kinds.map((kind) => trace.info.kinds[kind].queries.length)) ||
+      (state.key ?? 0) >= info.keys.length ||
+      (state.step ?? 0) >= Math.max(1, trace.info.steps.length);
+    if (lost || past) {
+      store.notes.push(
+        "The link points to a head, token or step that is not here, so this is the nearest view.",
+      );
+    }
     store.fromLink = false;
   }
 
-  /** @param {string[]} notes @param {string} [error] */
+  /**
+   * @param {string[]} notes
+   * @param {string} [error]
+   */
   drawNotices(notes, error) {
     const { context, store, server, trace } = this;
-    const active = describe(server.live || !trace ? requestOf(context, store.state) : trace.info.request);
+    const active = describe(
+      server.live || !trace ? requestOf(context, store.state) : trace.info.request,
+    );
     const unused = ["lesson", "train"].includes(context.page) ? " (not applied on this page)" : "";
-    const rounding = trace?.info.rounded ? ["To keep this file small, Q, K and V are rounded to about three digits."] : [];
-    fill(this.notices,
+    const rounding = trace?.info.rounded
+      ? ["To keep this file small, Q, K and V are rounded to about three digits."]
+      : [];
+    fill(
+      this.notices,
       error && notice(error, context.text.trim() ? "error" : "note"),
-      active.length > 0 && div("notice experiment", h("b", {}, `Lab switches on${unused}:`), active.map((phrase) => span("chip", phrase)),
-        server.live && button("Reset", () => store.set(NO_EXPERIMENT))),
-      [...context.notes, ...store.notes, ...notes, ...rounding].map((note) => notice(note)));
+      active.length > 0 &&
+        div(
+          "notice experiment",
+          h("b", {}, `Lab switches on${unused}:`),
+          active.map((phrase) => span("chip", phrase)),
+          server.live && button("Reset", () => store.set(NO_EXPERIMENT)),
+        ),
+      [...context.notes, ...store.notes, ...notes, ...rounding].map((note) => notice(note)),
+    );
   }
 
   dispose() {

@@ -9,15 +9,23 @@ import { segmented, select } from "./draw/controls.js";
 import { loadPlotly } from "./draw/plots.js";
 import { App } from "./shell.js";
 
-/** @type {{model: string, sentences: string[], pages: string[], plotly: string, answers: [string, object, string][]}} */
+/**
+ * @type {{model: string, sentences: string[], pages: string[], plotly: string, answers: [string,
+ *   object, string][]}}
+ */
 const data = JSON.parse(document.getElementById("heedmap-data")?.textContent ?? "");
 const main = /** @type {HTMLElement} */ (document.getElementById("heedmap"));
-const unzipped = new Blob([fromBase64(data.plotly)]).stream().pipeThrough(new DecompressionStream("gzip"));
-loadPlotly(URL.createObjectURL(new Blob([await new Response(unzipped).blob()], { type: "text/javascript" })));
+const unzipped = new Blob([fromBase64(data.plotly)])
+  .stream()
+  .pipeThrough(new DecompressionStream("gzip"));
+loadPlotly(
+  URL.createObjectURL(new Blob([await new Response(unzipped).blob()], { type: "text/javascript" })),
+);
 
 // The link lives after the "#", which works on any static host and from a local file.
 const link = new URLSearchParams(location.hash.slice(1));
-const store = new Store(link), server = recordedServer(data.answers);
+const store = new Store(link);
+const server = recordedServer(data.answers);
 const dark = matchMedia("(prefers-color-scheme: dark)");
 const header = div("heedmap standalone-header");
 let page = data.pages.find((each) => each === link.get("page")) ?? data.pages[0];
@@ -27,7 +35,10 @@ let app;
 
 const theme = () => (dark.matches ? "dark" : "light");
 
-/** @param {Context} context @param {string[][]} choices */
+/**
+ * @param {Context} context
+ * @param {string[][]} choices
+ */
 function writeLink(context, choices) {
   if (location.protocol === "about:") return; // a notebook's frame has no address
   replaceAddress("#", [["page", context.page], ["text", context.text], ...choices]);
@@ -39,15 +50,36 @@ function open(wish) {
   page = data.pages.find((each) => each === wish.page) ?? page;
   text = data.sentences.find((each) => each === wish.text) ?? text;
   header.dataset.theme = theme();
-  fill(header,
+  fill(
+    header,
     h("h1", {}, "Heedmap"),
-    segmented("Page", data.pages.map((each) => [each, each[0].toUpperCase() + each.slice(1)]), page, (chosen) => open({ page: chosen })),
+    segmented(
+      "Page",
+      data.pages.map((each) => [each, each[0].toUpperCase() + each.slice(1)]),
+      page,
+      (chosen) => open({ page: chosen }),
+    ),
     data.sentences.length > 1
-      ? select("Sentence", data.sentences.map((each) => [each, each]), text, (chosen) => open({ text: chosen }))
+      ? select(
+          "Sentence",
+          data.sentences.map((each) => [each, each]),
+          text,
+          (chosen) => open({ text: chosen }),
+        )
       : h("p", { class: "sentence", dir: "auto", title: text }, text),
-    h("span", { class: "quiet" }, data.model));
+    h("span", { class: "quiet" }, data.model),
+  );
   app?.dispose();
-  const context = { page, model: data.model, text, pair: "", models: [], owner: false, notes: [], join: [] };
+  const context = {
+    page,
+    model: data.model,
+    text,
+    pair: "",
+    models: [],
+    owner: false,
+    notes: [],
+    join: [],
+  };
   app = new App(main, context, { server, store, theme, open, writeLink });
 }
 

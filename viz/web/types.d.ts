@@ -11,18 +11,62 @@ type App = import("./shell.js").App;
 type Scene = import("./lesson/scene.js").Scene;
 
 /** Row-major numbers. */
-interface Matrix { rows: number; cols: number; data: Float32Array }
-interface Answer { header: any; arrays: Map<string, Matrix> }
-interface Token { id: number; label: string; text: string; continues: boolean; special: boolean }
+interface Matrix {
+  rows: number;
+  cols: number;
+  data: Float32Array;
+}
+interface Answer {
+  header: any;
+  arrays: Map<string, Matrix>;
+}
+interface Token {
+  id: number;
+  label: string;
+  text: string;
+  continues: boolean;
+  special: boolean;
+}
 /** One row or column of a picture: a token, or a word's tokens merged. */
-interface Group { label: string; members: number[] }
-interface Candidate { id: number; label: string; probability: number }
-interface Step { position: number; chosen: Candidate; candidates: Candidate[]; forced: boolean }
-interface Branch { parent: number; label: string; log_probability: number; fate: string; winner: boolean }
-interface HeadId { kind: Kind; layer: number; head: number }
-interface HeadScore extends HeadId { score: number }
-interface Choice { kind: Kind; layer: number; head: number | "mean" }
-interface Page { update(): Promise<void> | void; dispose?(): void }
+interface Group {
+  label: string;
+  members: number[];
+}
+interface Candidate {
+  id: number;
+  label: string;
+  probability: number;
+}
+interface Step {
+  position: number;
+  chosen: Candidate;
+  candidates: Candidate[];
+  forced: boolean;
+}
+interface Branch {
+  parent: number;
+  label: string;
+  log_probability: number;
+  fate: string;
+  winner: boolean;
+}
+interface HeadId {
+  kind: Kind;
+  layer: number;
+  head: number;
+}
+interface HeadScore extends HeadId {
+  score: number;
+}
+interface Choice {
+  kind: Kind;
+  layer: number;
+  head: number | "mean";
+}
+interface Page {
+  update(): Promise<void> | void;
+  dispose?(): void;
+}
 
 interface KindInfo {
   layers: number;
@@ -43,42 +87,79 @@ interface KindInfo {
 
 /** One head's whole calculation. */
 interface Head {
-  q: Matrix; k: Matrix; v: Matrix; scale: number; bias: Matrix | null; mask: Matrix | null;
-  dots: Matrix; scores: Matrix; weights: Matrix; off?: boolean;
+  q: Matrix;
+  k: Matrix;
+  v: Matrix;
+  scale: number;
+  bias: Matrix | null;
+  mask: Matrix | null;
+  dots: Matrix;
+  scores: Matrix;
+  weights: Matrix;
+  off?: boolean;
 }
 
 interface Switches {
   ablate?: [Kind, number, number][];
   block?: [Kind, number, number][];
-  positions?: boolean; scaling?: boolean; causal?: boolean;
+  positions?: boolean;
+  scaling?: boolean;
+  causal?: boolean;
 }
 
 interface ModelRequest {
-  text: string; pair?: string; target?: string | number[]; carry_on?: boolean | null;
-  search?: Record<string, string | number | null>; switches?: Switches;
+  text: string;
+  pair?: string;
+  target?: string | number[];
+  carry_on?: boolean | null;
+  search?: Record<string, string | number | null>;
+  switches?: Switches;
 }
 
-interface InputInfo { tokens: Token[]; scheme: string; segments: boolean }
+interface InputInfo {
+  tokens: Token[];
+  scheme: string;
+  segments: boolean;
+}
 
 interface TraceHeader {
-  model: string; request: ModelRequest; output: string; notes: string[];
-  truncated: boolean; rounded: boolean;
-  encoder: InputInfo | null; decoder: InputInfo | null;
+  model: string;
+  request: ModelRequest;
+  output: string;
+  notes: string[];
+  truncated: boolean;
+  rounded: boolean;
+  encoder: InputInfo | null;
+  decoder: InputInfo | null;
   kinds: Record<Kind, KindInfo>;
-  predicted: Token[]; steps: Step[]; beams: Branch[][];
-  opening: HeadScore; patterns: Record<string, [string, string]>;
+  predicted: Token[];
+  steps: Step[];
+  beams: Branch[][];
+  opening: HeadScore;
+  patterns: Record<string, [string, string]>;
 }
 
 interface About {
-  title: string; task: string; max_tokens: number; mask_token: string; examples: string[];
-  follows_paper: boolean; refusals: Record<string, string>;
+  title: string;
+  task: string;
+  max_tokens: number;
+  mask_token: string;
+  examples: string[];
+  follows_paper: boolean;
+  refusals: Record<string, string>;
 }
 
 interface Context {
-  page: string; model: string; text: string; pair: string;
+  page: string;
+  model: string;
+  text: string;
+  pair: string;
   /** Absent in an exported file. */
   about?: About;
-  models: string[]; owner: boolean; notes: string[]; join: string[];
+  models: string[];
+  owner: boolean;
+  notes: string[];
+  join: string[];
 }
 
 interface Server {

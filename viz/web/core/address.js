@@ -5,7 +5,10 @@ const LONGEST_LINK = 30000;
 const RETRY_MS = 1000;
 let retry = 0;
 
-/** @param {"?" | "#"} mark @param {string[][]} pairs */
+/**
+ * @param {"?" | "#"} mark
+ * @param {string[][]} pairs
+ */
 export function replaceAddress(mark, pairs) {
   clearTimeout(retry);
   const link = new URLSearchParams(pairs);

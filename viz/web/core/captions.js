@@ -3,12 +3,18 @@
 /** @type {Record<string, string>} */
 let captions = {};
 
-/** @param {Server} server @param {string} language */
+/**
+ * @param {Server} server
+ * @param {string} language
+ */
 export async function useLanguage(server, language) {
   captions = (await server.ask("captions", { language })).header;
 }
 
-/** @param {string} key @param {Values} [values] */
+/**
+ * @param {string} key
+ * @param {Values} [values]
+ */
 export function t(key, values = {}) {
   if (!(key in captions)) throw new Error(`No caption for ${key}`);
   return captions[key].replace(/\{\{(\w+)\}\}/g, (_, name) => String(values[name]));

@@ -2,7 +2,10 @@
 
 export const SVG = "http://www.w3.org/2000/svg";
 
-/** @param {Child[]} children @returns {(Node | string)[]} */
+/**
+ * @param {Child[]} children
+ * @returns {(Node | string)[]}
+ */
 function nodes(children) {
   return children.flatMap((child) => {
     if (Array.isArray(child)) return nodes(child);
@@ -13,14 +16,17 @@ function nodes(children) {
 
 /**
  * @template {Element} E
- * @param {E} element @param {Record<string, any>} attributes @param {Child[]} children
+ * @param {E} element
+ * @param {Record<string, any>} attributes
+ * @param {Child[]} children
  */
 function furnish(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (value === null || value === undefined) continue;
     if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
-    else if (name.startsWith("aria-") || typeof value !== "boolean") element.setAttribute(name, String(value));
-    else element.toggleAttribute(name, value);
+    else if (name.startsWith("aria-") || typeof value !== "boolean") {
+      element.setAttribute(name, String(value));
+    } else element.toggleAttribute(name, value);
   }
   element.append(...nodes(children));
   return element;
@@ -28,7 +34,9 @@ function furnish(element, attributes, children) {
 
 /**
  * @template {keyof HTMLElementTagNameMap} T
- * @param {T} tag @param {Record<string, any>} [attributes] @param {Child[]} children
+ * @param {T} tag
+ * @param {Record<string, any>} [attributes]
+ * @param {Child[]} children
  */
 export function h(tag, attributes = {}, ...children) {
   return furnish(document.createElement(tag), attributes, children);
@@ -36,68 +44,104 @@ export function h(tag, attributes = {}, ...children) {
 
 /**
  * @template {keyof SVGElementTagNameMap} T
- * @param {T} tag @param {Record<string, any>} [attributes] @param {Child[]} children
+ * @param {T} tag
+ * @param {Record<string, any>} [attributes]
+ * @param {Child[]} children
  */
 export function svg(tag, attributes = {}, ...children) {
   return furnish(document.createElementNS(SVG, tag), attributes, children);
 }
 
-/** @param {string} className @param {Child[]} children */
+/**
+ * @param {string} className
+ * @param {Child[]} children
+ */
 export const div = (className, ...children) => h("div", { class: className }, ...children);
 
-/** @param {string} className @param {Child[]} children */
+/**
+ * @param {string} className
+ * @param {Child[]} children
+ */
 export const span = (className, ...children) => h("span", { class: className }, ...children);
 
-/** A box that scrolls, which a keyboard must be able to reach. @param {string} label @param {Child[]} children */
+/**
+ * A box that scrolls, which a keyboard must be able to reach.
+ * @param {string} label
+ * @param {Child[]} children
+ */
 export const scroller = (label, ...children) =>
   h("div", { class: "scroller", tabindex: 0, role: "group", "aria-label": label }, ...children);
 
-/** @param {string} message @param {"note" | "error"} [tone] */
+/**
+ * @param {string} message
+ * @param {"note" | "error"} [tone]
+ */
 export const notice = (message, tone = "note") =>
   h("p", { class: `notice ${tone}`, role: tone === "error" ? "alert" : "status" }, message);
 
 /**
  * Replace an element's children. Focus moves to the new control with the same data-key.
- * @param {Element} parent @param {Child[]} children
+ * @param {Element} parent
+ * @param {Child[]} children
  */
 export function fill(parent, ...children) {
   const active = document.activeElement;
   const key = parent.contains(active) ? active?.getAttribute("data-key") : null;
   parent.replaceChildren(...nodes(children));
   const successor = key ? parent.querySelector(`[data-key="${CSS.escape(key)}"]`) : null;
-  if (successor instanceof HTMLElement || successor instanceof SVGElement) successor.focus({ preventScroll: true });
+  if (successor instanceof HTMLElement || successor instanceof SVGElement) {
+    successor.focus({ preventScroll: true });
+  }
 }
 
 /** @type {WeakMap<Element, string>} */
 const filledFor = new WeakMap();
 
-/** Redraw only when the inputs differ. That is quicker, and leaves an open menu open. @param {Element} parent @param {unknown[]} inputs @param {() => Child} content */
+/**
+ * Redraw only when the inputs differ. That is quicker, and leaves an open menu open.
+ * @param {Element} parent
+ * @param {unknown[]} inputs
+ * @param {() => Child} content
+ */
 export function fillOnChange(parent, inputs, content) {
   const signature = JSON.stringify(inputs);
   if (filledFor.get(parent) !== signature) fill(parent, content());
   filledFor.set(parent, signature);
 }
 
-/** Whether a key press belongs to the control that has focus. @param {KeyboardEvent} event */
+/**
+ * Whether a key press belongs to the control that has focus.
+ * @param {KeyboardEvent} event
+ */
 export function isForControl(event) {
   const { target } = event;
   if (event.ctrlKey || event.metaKey || event.altKey || event.defaultPrevented) return true;
   if (!(target instanceof Element)) return false;
   if (/^Arrow(Up|Down)$/.test(event.key) && target.matches(".scroller")) return true;
   const presses = event.key === " " || event.key === "Enter";
-  return !!target.closest(presses ? "input, select, textarea, button, a, summary" : "input:not([type=checkbox]), select, textarea, dialog");
+  return !!target.closest(
+    presses
+      ? "input, select, textarea, button, a, summary"
+      : "input:not([type=checkbox]), select, textarea, dialog",
+  );
 }
 
 const ruler = document.createElement("canvas").getContext("2d");
 
-/** @param {string} text @param {string} font a CSS font shorthand */
+/**
+ * @param {string} text
+ * @param {string} font a CSS font shorthand
+ */
 export function textWidth(text, font) {
   if (!ruler) return text.length * 8;
   ruler.font = font;
   return ruler.measureText(text).width;
 }
 
-/** The element's font size in pixels, which pictures scale with. @param {Element} element */
+/**
+ * The element's font size in pixels, which pictures scale with.
+ * @param {Element} element
+ */
 export const em = (element) => parseFloat(getComputedStyle(element).fontSize) || 16;
 
 export const prefersStillness = () => matchMedia("(prefers-reduced-motion: reduce)").matches;

@@ -8,7 +8,13 @@
 
 const KINDS = /** @type {Kind[]} */ (["encoder", "decoder", "cross"]);
 
-/** @template T @param {T} initial @param {Field<T>["parse"]} parse @param {Field<T>["format"]} [format] @returns {Field<T>} */
+/**
+ * @template T
+ * @param {T} initial
+ * @param {Field<T>["parse"]} parse
+ * @param {Field<T>["format"]} [format]
+ * @returns {Field<T>}
+ */
 export const field = (initial, parse, format = String) => ({ initial, parse, format });
 
 /** @param {string} text */
@@ -17,25 +23,47 @@ export const parseIndex = (text) => (/^\d{1,7}$/.test(text) ? Number(text) : und
 /** @param {string} text */
 export const parseKind = (text) => KINDS.find((kind) => kind === text);
 
-/** @param {string} text @returns {[Kind, number, number] | undefined} */
+/**
+ * @param {string} text
+ * @returns {[Kind, number, number] | undefined}
+ */
 function parseTriple(text) {
   const [name, first, second, extra] = text.split(".");
-  const kind = parseKind(name), a = parseIndex(first), b = parseIndex(second);
-  return kind && a !== undefined && b !== undefined && extra === undefined ? [kind, a, b] : undefined;
+  const kind = parseKind(name);
+  const a = parseIndex(first);
+  const b = parseIndex(second);
+  return kind && a !== undefined && b !== undefined && extra === undefined
+    ? [kind, a, b]
+    : undefined;
 }
 
-/** @template T @param {(text: string) => T | undefined} parse @param {(item: T) => string} [format] */
+/**
+ * @template T
+ * @param {(text: string) => T | undefined} parse
+ * @param {(item: T) => string} [format]
+ */
 export function list(parse, format = String) {
-  return field(/** @type {T[]} */ ([]), (text) => {
-    const items = text.split(",").map(parse);
-    return items.includes(undefined) ? undefined : /** @type {T[]} */ (items);
-  }, (items) => items.map(format).join(","));
+  return field(
+    /** @type {T[]} */ ([]),
+    (text) => {
+      const items = text.split(",").map(parse);
+      return items.includes(undefined) ? undefined : /** @type {T[]} */ (items);
+    },
+    (items) => items.map(format).join(","),
+  );
 }
 
-/** @template T @param {T[]} options @returns {(text: string) => T | undefined} */
+/**
+ * @template T
+ * @param {T[]} options
+ * @returns {(text: string) => T | undefined}
+ */
 export const among = (options) => (text) => options.find((option) => String(option) === text);
 
-/** The first option is the default. @param {string[]} options */
+/**
+ * The first option is the default.
+ * @param {string[]} options
+ */
 export const oneOf = (...options) => field(options[0], among(options));
 
 export const index = () => field(/** @type {number | null} */ (null), parseIndex);
@@ -43,22 +71,42 @@ export const index = () => field(/** @type {number | null} */ (null), parseIndex
 export const words = () => field("", (text) => text);
 
 export const flag = (initial = false) =>
-  field(initial, (text) => (text === "1" ? true : text === "0" ? false : undefined), (value) => (value ? "1" : "0"));
+  field(
+    initial,
+    (text) => (text === "1" ? true : text === "0" ? false : undefined),
+    (value) => (value ? "1" : "0"),
+  );
 
 export const triples = () => list(parseTriple, (triple) => triple.join("."));
 
-/** From `low` to `high`, and a multiple of `step` if there is one. @param {number} initial @param {number} low @param {number} high @param {number} [step] */
+/**
+ * From `low` to `high`, and a multiple of `step` if there is one.
+ * @param {number} initial
+ * @param {number} low
+ * @param {number} high
+ * @param {number} [step]
+ */
 export const number = (initial, low, high, step) =>
   field(initial, (text) => {
     const value = text ? Number(text) : NaN;
     return value >= low && value <= high && !(step && value % step) ? value : undefined;
   });
 
-/** As many numbers as `initial` has. @param {number[]} initial @param {number} low @param {number} high @param {number} [step] */
+/**
+ * As many numbers as `initial` has.
+ * @param {number[]} initial
+ * @param {number} low
+ * @param {number} high
+ * @param {number} [step]
+ */
 export function numbers(initial, low, high, step) {
   const { parse, format } = list(number(0, low, high, step).parse);
-  return field(initial, (text) => {
-    const items = parse(text);
-    return items?.length === initial.length ? items : undefined;
-  }, format);
+  return field(
+    initial,
+    (text) => {
+      const items = parse(text);
+      return items?.length === initial.length ? items : undefined;
+    },
+    format,
+  );
 }

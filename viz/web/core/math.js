@@ -3,32 +3,57 @@
 /** @param {number} count */
 export const range = (count) => Array.from({ length: count }, (_, index) => index);
 
-/** @param {number} value @param {number} low @param {number} high */
+/**
+ * @param {number} value
+ * @param {number} low
+ * @param {number} high
+ */
 export const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
 
-/** @param {number} rows @param {number} cols @param {(row: number, col: number) => number} [value] @returns {Matrix} */
+/**
+ * @param {number} rows
+ * @param {number} cols
+ * @param {(row: number, col: number) => number} [value]
+ * @returns {Matrix}
+ */
 export function matrix(rows, cols, value) {
   const data = new Float32Array(rows * cols);
-  if (value) for (let r = 0; r < rows; r++) for (let c = 0; c < cols; c++) data[r * cols + c] = value(r, c);
+  if (value) {
+    for (let r = 0; r < rows; r++) for (let c = 0; c < cols; c++) data[r * cols + c] = value(r, c);
+  }
   return { rows, cols, data };
 }
 
 /** @param {ArrayLike<number>[]} rows */
 export const fromRows = (rows) => matrix(rows.length, rows[0]?.length ?? 0, (r, c) => rows[r][c]);
 
-/** @param {Matrix} m @param {number} r @param {number} c */
+/**
+ * @param {Matrix} m
+ * @param {number} r
+ * @param {number} c
+ */
 export const at = (m, r, c) => m.data[r * m.cols + c];
 
-/** @param {Matrix} m @param {number} r */
+/**
+ * @param {Matrix} m
+ * @param {number} r
+ */
 export const row = (m, r) => m.data.subarray(r * m.cols, (r + 1) * m.cols);
 
-/** @param {Matrix} m @param {number} c */
+/**
+ * @param {Matrix} m
+ * @param {number} c
+ */
 export const column = (m, c) => Float32Array.from(range(m.rows), (r) => at(m, r, c));
 
 /** @param {Matrix} m */
 export const transpose = (m) => matrix(m.cols, m.rows, (r, c) => at(m, c, r));
 
-/** @param {Matrix} m @param {number} first @param {number} count */
+/**
+ * @param {Matrix} m
+ * @param {number} first
+ * @param {number} count
+ */
 export const columns = (m, first, count) => matrix(m.rows, count, (r, c) => at(m, r, first + c));
 
 /** @param {Iterable<number>} values */
@@ -47,7 +72,10 @@ export function variance(values) {
   return mean(Array.from(values, (value) => (value - centre) ** 2));
 }
 
-/** @param {ArrayLike<number>} a @param {ArrayLike<number>} b */
+/**
+ * @param {ArrayLike<number>} a
+ * @param {ArrayLike<number>} b
+ */
 export function dot(a, b) {
   let total = 0;
   for (let i = 0; i < a.length; i++) total += a[i] * b[i];
@@ -67,27 +95,39 @@ export function argmax(values) {
 /** @param {Iterable<number>} values */
 export function largestMagnitude(values) {
   let largest = 0;
-  for (const value of values) if (Number.isFinite(value)) largest = Math.max(largest, Math.abs(value));
+  for (const value of values) {
+    if (Number.isFinite(value)) largest = Math.max(largest, Math.abs(value));
+  }
   return largest;
 }
 
-/** Indices from the largest value down. @param {ArrayLike<number>} values */
+/**
+ * Indices from the largest value down.
+ * @param {ArrayLike<number>} values
+ */
 export const ranking = (values) => range(values.length).sort((a, b) => values[b] - values[a]);
 
-/** @param {Matrix} a @param {Matrix} b */
+/**
+ * @param {Matrix} a
+ * @param {Matrix} b
+ */
 export function multiply(a, b) {
   const product = matrix(a.rows, b.cols);
   for (let r = 0; r < a.rows; r++) {
     const out = row(product, r);
     for (let i = 0; i < a.cols; i++) {
-      const factor = at(a, r, i), from = row(b, i);
+      const factor = at(a, r, i);
+      const from = row(b, i);
       if (factor) for (let c = 0; c < out.length; c++) out[c] += factor * from[c];
     }
   }
   return product;
 }
 
-/** Scores of -Infinity get exactly 0, and so does a row with nothing else. @param {Float32Array} scores */
+/**
+ * Scores of -Infinity get exactly 0, and so does a row with nothing else.
+ * @param {Float32Array} scores
+ */
 export function softmax(scores) {
   const top = scores[argmax(scores)];
   if (top === -Infinity) return new Float32Array(scores.length);
@@ -96,7 +136,10 @@ export function softmax(scores) {
   return powers.map((power) => power / total);
 }
 
-/** Scale each row to sum to 1. @param {Matrix} m */
+/**
+ * Scale each row to sum to 1.
+ * @param {Matrix} m
+ */
 export function normalizeRows(m) {
   const totals = range(m.rows).map((r) => sum(row(m, r)) || 1);
   return matrix(m.rows, m.cols, (r, c) => at(m, r, c) / totals[r]);
@@ -104,25 +147,41 @@ export function normalizeRows(m) {
 
 /**
  * The same steps as model/attention.py, with each stage kept.
- * @param {Pick<Head, "q" | "k" | "v" | "scale" | "bias" | "mask">} parts @returns {Head}
+ * @param {Pick<Head, "q" | "k" | "v" | "scale" | "bias" | "mask">} parts
+ * @returns {Head}
  */
 export function attend(parts) {
   const { q, k, scale, bias, mask } = parts;
-  const queries = range(q.rows).map((r) => row(q, r)), keys = range(k.rows).map((r) => row(k, r));
+  const queries = range(q.rows).map((r) => row(q, r));
+  const keys = range(k.rows).map((r) => row(k, r));
   const dots = matrix(q.rows, k.rows, (r, c) => dot(queries[r], keys[c]));
-  const scores = { ...dots, data: dots.data.map((value, i) => value * scale + (bias ? bias.data[i] : 0)) };
-  const masked = mask ? { ...scores, data: scores.data.map((s, i) => (mask.data[i] ? s : -Infinity)) } : scores;
+  const scores = {
+    ...dots,
+    data: dots.data.map((value, i) => value * scale + (bias ? bias.data[i] : 0)),
+  };
+  const masked = mask
+    ? { ...scores, data: scores.data.map((s, i) => (mask.data[i] ? s : -Infinity)) }
+    : scores;
   const weights = matrix(q.rows, k.rows);
   for (let r = 0; r < q.rows; r++) weights.data.set(softmax(row(masked, r)), r * k.rows);
   return { ...parts, dots, scores, weights };
 }
 
-/** One query's output z. @param {Head} head @param {number} query */
+/**
+ * One query's output z.
+ * @param {Head} head
+ * @param {number} query
+ */
 export function headOutput(head, query) {
-  return head.off ? new Float32Array(head.v.cols) : multiply(fromRows([row(head.weights, query)]), head.v).data;
+  return head.off
+    ? new Float32Array(head.v.cols)
+    : multiply(fromRows([row(head.weights, query)]), head.v).data;
 }
 
-/** Fixed decimals, with a true minus sign and no negative zero. @param {number} value */
+/**
+ * Fixed decimals, with a true minus sign and no negative zero.
+ * @param {number} value
+ */
 export function fixed(value, digits = 2) {
   if (value === -Infinity) return "−∞";
   const text = value.toFixed(digits);

@@ -4,4 +4,5 @@
 export const BERT = "bert-base-uncased";
 
 /** @param {string} ending "tired" or "wide" */
-export const pronounSentence = (ending) => `The animal didn't cross the street because it was too ${ending}.`;
+export const pronounSentence = (ending) =>
+  `The animal didn't cross the street because it was too ${ending}.`;

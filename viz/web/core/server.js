@@ -6,13 +6,24 @@ const CACHE_BYTES = 48e6;
 // Their answers change from one call to the next, or are kept by the Trace that asked.
 const UNCACHED = new Set(["train", "training", "stop", "arrays"]);
 
-/** The same string for the same question, whatever the order of its keys. @param {string} question @param {object} args */
+/**
+ * The same string for the same question, whatever the order of its keys.
+ * @param {string} question
+ * @param {object} args
+ */
 function keyOf(question, args) {
   return JSON.stringify([question, args], (_, value) =>
-    value?.constructor === Object ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value);
+    value?.constructor === Object
+      ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))
+      : value,
+  );
 }
 
-/** @param {boolean} live @param {Server["bytes"]} bytes @returns {Server} */
+/**
+ * @param {boolean} live
+ * @param {Server["bytes"]} bytes
+ * @returns {Server}
+ */
 function remembering(live, bytes) {
   /** @type {Map<string, {answer: Promise<Answer>, size: number}>} */
   const cache = new Map();
@@ -31,30 +42,47 @@ function remembering(live, bytes) {
     }
     let total = 0;
     cache.delete(key);
-    for (const [older, { size }] of [...cache].reverse()) if ((total += size) > CACHE_BYTES) cache.delete(older);
+    for (const [older, { size }] of [...cache].reverse()) {
+      if ((total += size) > CACHE_BYTES) cache.delete(older);
+    }
     cache.set(key, entry);
     return entry.answer;
   }
   return { live, ask, bytes };
 }
 
-/** @param {string} root @param {string} visitor */
+/**
+ * @param {string} root
+ * @param {string} visitor
+ */
 export function liveServer(root, visitor) {
   return remembering(true, async (question, args) => {
-    const options = { method: "POST", headers: { "X-Heedmap-Visitor": visitor }, body: JSON.stringify(args) };
+    const options = {
+      method: "POST",
+      headers: { "X-Heedmap-Visitor": visitor },
+      body: JSON.stringify(args),
+    };
     const response = await fetch(`${root}ask/${question}`, options).catch(() => null);
     if (response?.headers.has("X-Heedmap-Refusal")) throw new Error(await response.text());
-    if (!response?.ok) throw new Error("The server cannot be reached. Check that Heedmap is still running, then reload.");
+    if (!response?.ok) {
+      throw new Error(
+        "The server cannot be reached. Check that Heedmap is still running, then reload.",
+      );
+    }
     return response.arrayBuffer();
   });
 }
 
 /** @param {[string, object, string][]} answers */
 export function recordedServer(answers) {
-  const recorded = new Map(answers.map(([question, args, answer]) => [keyOf(question, args), answer]));
+  const recorded = new Map(
+    answers.map(([question, args, answer]) => [keyOf(question, args), answer]),
+  );
   return remembering(false, async (question, args) => {
     const answer = recorded.get(keyOf(question, args));
-    if (answer === undefined) throw new Error("This needs the model, which is not in this file. Open the Heedmap app.");
+    if (answer === undefined) {
+      throw new Error("This needs the model, which is not in this file. Open the Heedmap app.");
+    }
     return fromBase64(answer);
   });
 }

@@ -1,7 +1,20 @@
 // Every choice made in the browser, and its spelling in a link.
 // The names and spellings are a promise: see docs/using.md.
 
-import { among, field, flag, index, list, number, numbers, oneOf, parseIndex, parseKind, triples, words } from "./fields.js";
+import {
+  among,
+  field,
+  flag,
+  index,
+  list,
+  number,
+  numbers,
+  oneOf,
+  parseIndex,
+  parseKind,
+  triples,
+  words,
+} from "./fields.js";
 
 export const SPEEDS = [0.5, 1, 2, 4];
 export const SHUFFLES = 4; // viz/export/lesson.py records this many
@@ -15,7 +28,9 @@ const PENCIL = [
 const FIELDS = {
   kind: field(/** @type {Kind | null} */ (null), parseKind),
   layer: index(),
-  head: field(/** @type {number | "mean" | null} */ (null), (text) => (text === "mean" ? text : parseIndex(text))),
+  head: field(/** @type {number | "mean" | null} */ (null), (text) =>
+    text === "mean" ? text : parseIndex(text),
+  ),
   token: index(),
   key: index(),
   view: oneOf("heatmap", "lines", "qkv", "positions", "text"),
@@ -73,7 +88,10 @@ const PAGE_FIELDS = {
     masked: flag(),
     reference: words(),
     run: index(),
-    sinks: field(/** @type {Kind} */ ("cross"), among(/** @type {Kind[]} */ (["encoder", "cross"]))),
+    sinks: field(
+      /** @type {Kind} */ ("cross"),
+      among(/** @type {Kind[]} */ (["encoder", "cross"])),
+    ),
   },
   lab: { built_in: flag() },
   train: {
@@ -88,32 +106,53 @@ const PAGE_FIELDS = {
 };
 
 /** @typedef {Record<string, import("./fields.js").Field<any>>} Fields */
-/** @template {Fields} F @typedef {{[Name in keyof F]: F[Name]["initial"]}} ValuesOf */
+/**
+ * @template {Fields} F
+ * @typedef {{[Name in keyof F]: F[Name]["initial"]}} ValuesOf
+ */
 /** @typedef {keyof typeof PAGE_FIELDS} PageName */
-/** @typedef {ValuesOf<typeof FIELDS> & {[P in PageName]: ValuesOf<(typeof PAGE_FIELDS)[P]>}} State */
+/**
+ * @typedef {ValuesOf<typeof FIELDS> & {[P in PageName]: ValuesOf<(typeof PAGE_FIELDS)[P]>}} State
+ */
 
 /** @param {Fields} fields */
-const defaults = (fields) => Object.fromEntries(Object.entries(fields).map(([name, { initial }]) => [name, initial]));
+const defaults = (fields) =>
+  Object.fromEntries(Object.entries(fields).map(([name, { initial }]) => [name, initial]));
 
 const INITIAL = /** @type {State} */ ({
   ...defaults(FIELDS),
-  ...Object.fromEntries(Object.entries(PAGE_FIELDS).map(([page, fields]) => [page, defaults(fields)])),
+  ...Object.fromEntries(
+    Object.entries(PAGE_FIELDS).map(([page, fields]) => [page, defaults(fields)]),
+  ),
 });
 
-/** @param {(keyof State)[]} names @returns {Partial<State>} */
-export const initialOf = (...names) => Object.fromEntries(names.map((name) => [name, INITIAL[name]]));
+/**
+ * @param {(keyof State)[]} names
+ * @returns {Partial<State>}
+ */
+export const initialOf = (...names) =>
+  Object.fromEntries(names.map((name) => [name, INITIAL[name]]));
 
-/** @param {URLSearchParams} link @returns {{choices: Partial<State>, ignored: string[]}} */
+/**
+ * @param {URLSearchParams} link
+ * @returns {{choices: Partial<State>, ignored: string[]}}
+ */
 export function readLink(link) {
   /** @type {string[]} */
   const ignored = [];
-  /** @param {Fields} fields @returns {Record<string, unknown>} */
-  const read = (fields, prefix = "") => Object.fromEntries(Object.entries(fields).flatMap(([name, { parse }]) => {
-    const text = link.get(prefix + name);
-    const value = text ? parse(text) : undefined;
-    if (text && value === undefined) ignored.push(prefix + name);
-    return value === undefined ? [] : [[name, value]];
-  }));
+  /**
+   * @param {Fields} fields
+   * @returns {Record<string, unknown>}
+   */
+  const read = (fields, prefix = "") =>
+    Object.fromEntries(
+      Object.entries(fields).flatMap(([name, { parse }]) => {
+        const text = link.get(prefix + name);
+        const value = text ? parse(text) : undefined;
+        if (text && value === undefined) ignored.push(prefix + name);
+        return value === undefined ? [] : [[name, value]];
+      }),
+    );
   const choices = read(FIELDS);
   for (const [page, fields] of Object.entries(PAGE_FIELDS)) {
     const found = read(fields, `${page}.`);
@@ -122,12 +161,20 @@ export function readLink(link) {
   return { choices, ignored };
 }
 
-/** Only what differs from the default. @param {State} state @param {string} page */
+/**
+ * Only what differs from the default.
+ * @param {State} state
+ * @param {string} page
+ */
 export function writeLink(state, page) {
-  /** @param {Fields} fields @param {Record<string, unknown>} values */
-  const write = (fields, values, prefix = "") => Object.entries(fields)
-    .filter(([name, { initial }]) => JSON.stringify(values[name]) !== JSON.stringify(initial))
-    .map(([name, { format }]) => [prefix + name, format(values[name])]);
+  /**
+   * @param {Fields} fields
+   * @param {Record<string, unknown>} values
+   */
+  const write = (fields, values, prefix = "") =>
+    Object.entries(fields)
+      .filter(([name, { initial }]) => JSON.stringify(values[name]) !== JSON.stringify(initial))
+      .map(([name, { format }]) => [prefix + name, format(values[name])]);
   const own = /** @type {PageName} */ (page);
   return [...write(FIELDS, state), ...write(PAGE_FIELDS[own] ?? {}, state[own], `${page}.`)];
 }
@@ -139,7 +186,9 @@ export class Store {
     /** @type {State} */
     this.state = { ...INITIAL, ...choices };
     /** What to tell the reader about the link they opened. */
-    this.notes = ignored.length ? [`Part of this link could not be read, and was ignored: ${ignored.join(", ")}.`] : [];
+    this.notes = ignored.length
+      ? [`Part of this link could not be read, and was ignored: ${ignored.join(", ")}.`]
+      : [];
     this.fromLink = true;
     this.onChange = () => {};
     this.onQuietChange = () => {};
@@ -152,12 +201,22 @@ export class Store {
     this.onChange();
   }
 
-  /** Change a page's own controls. @template {PageName} P @param {P} page @param {Partial<State[P]>} changes */
+  /**
+   * Change a page's own controls.
+   * @template {PageName} P
+   * @param {P} page
+   * @param {Partial<State[P]>} changes
+   */
   adjust(page, changes) {
     this.set({ [page]: { ...this.state[page], ...changes } });
   }
 
-  /** The same with no redraw, which would end a drag or lose the caret. @template {PageName} P @param {P} page @param {Partial<State[P]>} changes */
+  /**
+   * The same with no redraw, which would end a drag or lose the caret.
+   * @template {PageName} P
+   * @param {P} page
+   * @param {Partial<State[P]>} changes
+   */
   adjustQuietly(page, changes) {
     this.state = { ...this.state, [page]: { ...this.state[page], ...changes } };
     this.onQuietChange();

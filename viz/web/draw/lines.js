@@ -9,54 +9,133 @@ const MOST_LINES = 2500;
 
 /**
  * @param {HTMLElement} host
- * @param {{rows: string[], cols: string[], layers: {weights: Matrix, colour: string}[], height: number, only?: number, onClick?: (row: number) => void}} spec
+ * @param {{rows: string[], cols: string[], layers: {weights: Matrix, colour: string}[], height:
+ *   number, only?: number, onClick?: (row: number) => void}} spec
  */
 export function drawLines(host, { rows, cols, layers, height, only, onClick }) {
-  const size = em(host), font = `${size}px ${getComputedStyle(host).fontFamily}`;
-  const width = Math.min(host.clientWidth - 16, 46 * size), top = 1.6 * size;
-  const pitch = clamp((height - top - 6) / Math.max(rows.length, cols.length), 1.05 * size, 2.4 * size);
-  const room = (/** @type {string[]} */ labels) => clamp(Math.max(...labels.map((label) => textWidth(label, font))) + 12, 3.5 * size, 0.34 * width);
-  const left = room(rows), right = width - room(cols) - 2.6 * size, middle = (left + right) / 2;
+  const size = em(host);
+  const font = `${size}px ${getComputedStyle(host).fontFamily}`;
+  const width = Math.min(host.clientWidth - 16, 46 * size);
+  const top = 1.6 * size;
+  const pitch = clamp(
+    (height - top - 6) / Math.max(rows.length, cols.length),
+    1.05 * size,
+    2.4 * size,
+  );
+  const room = (/** @type {string[]} */ labels) =>
+    clamp(
+      Math.max(...labels.map((label) => textWidth(label, font))) + 12,
+      3.5 * size,
+      0.34 * width,
+    );
+  const left = room(rows);
+  const right = width - room(cols) - 2.6 * size;
+  const middle = (left + right) / 2;
   const y = (/** @type {number} */ index) => top + (index + 0.5) * pitch;
 
-  const links = layers.flatMap(({ weights, colour }, index) => {
-    // Overlaid heads run side by side, since on top of each other their colours would mix.
-    const found = [], shift = ((index + 0.5) / layers.length - 0.5) * 0.7 * pitch;
-    for (let i = 0; i < weights.data.length; i++) {
-      if (weights.data[i] >= FAINTEST) found.push({ row: Math.floor(i / weights.cols), col: i % weights.cols, weight: weights.data[i], colour, shift });
-    }
-    return found;
-  }).sort((a, b) => b.weight - a.weight);
+  const links = layers
+    .flatMap(({ weights, colour }, index) => {
+      // Overlaid heads run side by side, since on top of each other their colours would mix.
+      const found = [];
+      const shift = ((index + 0.5) / layers.length - 0.5) * 0.7 * pitch;
+      for (let i = 0; i < weights.data.length; i++) {
+        if (weights.data[i] >= FAINTEST) {
+          found.push({
+            row: Math.floor(i / weights.cols),
+            col: i % weights.cols,
+            weight: weights.data[i],
+            colour,
+            shift,
+          });
+        }
+      }
+      return found;
+    })
+    .sort((a, b) => b.weight - a.weight);
   const strokes = svg("g", { fill: "none", "stroke-linecap": "round" });
 
   /** @param {{row?: number, col?: number}} focus */
   function isolate({ row, col }) {
-    const shown = links.filter((link) => (row ?? link.row) === link.row && (col ?? link.col) === link.col).slice(0, MOST_LINES);
+    const shown = links
+      .filter((link) => (row ?? link.row) === link.row && (col ?? link.col) === link.col)
+      .slice(0, MOST_LINES);
     const numbers = row !== undefined && layers.length === 1 ? shown : [];
-    fill(strokes,
-      shown.map((link) => svg("path", {
-        d: `M${left},${y(link.row)}C${middle},${y(link.row)} ${middle},${y(link.col)} ${right},${y(link.col)}`,
-        transform: `translate(0 ${link.shift})`, stroke: link.colour, opacity: 0.15 + 0.85 * link.weight ** 0.7,
-        "stroke-width": 1 + (link.weight * 0.3 * pitch) / Math.sqrt(layers.length),
-        "data-link": `${link.row},${link.col}`, "data-weight": link.weight,
-      })),
-      numbers.map((link) => svg("text", { x: width, y: y(link.col), class: "quiet", "text-anchor": "end" }, fixed(link.weight))));
+    fill(
+      strokes,
+      shown.map((link) =>
+        svg("path", {
+          d: `M${left},${y(link.row)}C${middle},${y(link.row)} ${middle},${y(link.col)} ${right},${y(link.col)}`,
+          transform: `translate(0 ${link.shift})`,
+          stroke: link.colour,
+          opacity: 0.15 + 0.85 * link.weight ** 0.7,
+          "stroke-width": 1 + (link.weight * 0.3 * pitch) / Math.sqrt(layers.length),
+          "data-link": `${link.row},${link.col}`,
+          "data-weight": link.weight,
+        }),
+      ),
+      numbers.map((link) =>
+        svg(
+          "text",
+          { x: width, y: y(link.col), class: "quiet", "text-anchor": "end" },
+          fixed(link.weight),
+        ),
+      ),
+    );
   }
 
-  /** @param {string} label @param {number} index @param {boolean} isQuery */
+  /**
+   * @param {string} label
+   * @param {number} index
+   * @param {boolean} isQuery
+   */
   function token(label, index, isQuery) {
-    const enter = () => isolate(isQuery ? { row: index } : { col: index }), leave = () => isolate({ row: only });
-    return svg("g", { class: `line-token ${isQuery && index === only ? "lit" : ""}`, onmouseenter: enter, onmouseleave: leave, onclick: () => isQuery && onClick?.(index) },
-      svg("rect", { x: isQuery ? 0 : right, y: y(index) - pitch / 2, width: isQuery ? left : width - right, height: pitch, fill: "transparent" }),
-      svg("text", { x: isQuery ? left - 8 : right + 8, y: y(index), "text-anchor": isQuery ? "end" : "start" }, label));
+    const enter = () => isolate(isQuery ? { row: index } : { col: index });
+    const leave = () => isolate({ row: only });
+    return svg(
+      "g",
+      {
+        class: `line-token ${isQuery && index === only ? "lit" : ""}`,
+        onmouseenter: enter,
+        onmouseleave: leave,
+        onclick: () => isQuery && onClick?.(index),
+      },
+      svg("rect", {
+        x: isQuery ? 0 : right,
+        y: y(index) - pitch / 2,
+        width: isQuery ? left : width - right,
+        height: pitch,
+        fill: "transparent",
+      }),
+      svg(
+        "text",
+        {
+          x: isQuery ? left - 8 : right + 8,
+          y: y(index),
+          "text-anchor": isQuery ? "end" : "start",
+        },
+        label,
+      ),
+    );
   }
 
-  const picture = svg("svg", { class: "lines", width, height: y(Math.max(rows.length, cols.length) - 0.5), role: "img", "aria-label": t("lines.label") },
+  const picture = svg(
+    "svg",
+    {
+      class: "lines",
+      width,
+      height: y(Math.max(rows.length, cols.length) - 0.5),
+      role: "img",
+      "aria-label": t("lines.label"),
+    },
     svg("text", { x: left - 8, y: 0.7 * size, "text-anchor": "end", class: "role-q" }, t("query")),
     svg("text", { x: right + 8, y: 0.7 * size, class: "role-k" }, t("key")),
-    strokes, rows.map((label, i) => token(label, i, true)), cols.map((label, i) => token(label, i, false)));
+    strokes,
+    rows.map((label, i) => token(label, i, true)),
+    cols.map((label, i) => token(label, i, false)),
+  );
   isolate({ row: only });
-  const box = scroller(t("lines.label"), picture), scrolled = host.firstElementChild?.scrollTop ?? 0;
+  const box = scroller(t("lines.label"), picture);
+  const scrolled = host.firstElementChild?.scrollTop ?? 0;
   box.style.maxHeight = `${height}px`;
   fill(host, box);
   box.scrollTop = scrolled;

@@ -12,51 +12,145 @@ import { hint, twoColumns } from "./parts.js";
 function searchControls({ store }) {
   const { state } = store;
   return [
-    toolbar(segmented("Search", [["greedy", "Greedy"], ["sample", "Sampling"], ["beam", "Beam search"]], state.strategy, (strategy) => store.set({ strategy }))),
+    toolbar(
+      segmented(
+        "Search",
+        [
+          ["greedy", "Greedy"],
+          ["sample", "Sampling"],
+          ["beam", "Beam search"],
+        ],
+        state.strategy,
+        (strategy) => store.set({ strategy }),
+      ),
+    ),
     toolbar(
       state.strategy === "sample" && [
-        numberBox("Temperature", state.temperature, { min: 0.01, max: 100, step: "any" }, (temperature) => store.set({ temperature })),
-        numberBox("Top-k (0: all)", state.top_k, { min: 0, max: 1e6, step: 1 }, (top_k) => store.set({ top_k })),
-        numberBox("Top-p", state.top_p, { min: 0.001, max: 1, step: "any" }, (top_p) => store.set({ top_p })),
+        numberBox(
+          "Temperature",
+          state.temperature,
+          { min: 0.01, max: 100, step: "any" },
+          (temperature) => store.set({ temperature }),
+        ),
+        numberBox("Top-k (0: all)", state.top_k, { min: 0, max: 1e6, step: 1 }, (top_k) =>
+          store.set({ top_k }),
+        ),
+        numberBox("Top-p", state.top_p, { min: 0.001, max: 1, step: "any" }, (top_p) =>
+          store.set({ top_p }),
+        ),
         numberBox("Seed", state.seed, { min: 0, max: 1e9, step: 1 }, (seed) => store.set({ seed })),
       ],
-      state.strategy === "beam" && numberBox("Beams", state.beams, { min: 1, max: 8, step: 1 }, (beams) => store.set({ beams })),
-      numberBox("Most tokens (0: usual)", state.length, { min: 0, max: 256, step: 1 }, (length) => store.set({ length }))),
-    toolbar(textBox("Target", state.target, (target) => store.set({ target, forced: [] }), { placeholder: "Type how the output should begin" })),
+      state.strategy === "beam" &&
+        numberBox("Beams", state.beams, { min: 1, max: 8, step: 1 }, (beams) =>
+          store.set({ beams }),
+        ),
+      numberBox("Most tokens (0: usual)", state.length, { min: 0, max: 256, step: 1 }, (length) =>
+        store.set({ length }),
+      ),
+    ),
+    toolbar(
+      textBox("Target", state.target, (target) => store.set({ target, forced: [] }), {
+        placeholder: "Type how the output should begin",
+      }),
+    ),
   ];
 }
 
-/** @param {Candidate[][]} layers @param {Step[]} steps */
+/**
+ * @param {Candidate[][]} layers
+ * @param {Step[]} steps
+ */
 function lensTable(layers, steps) {
-  return scroller("Logit lens", h("table", { class: "lens" },
-    h("thead", {}, h("tr", {}, h("th", { scope: "col" }, "Output"), steps.map(({ chosen }) => h("th", { scope: "col" }, chosen.label)))),
-    h("tbody", {}, layers.map((line, layer) => h("tr", {}, h("th", { scope: "row" }, `Layer ${layer}`),
-      line.map(({ label, probability }) => h("td", { style: tint(probability) }, label, h("small", {}, percent(probability)))))).reverse())));
+  return scroller(
+    "Logit lens",
+    h(
+      "table",
+      { class: "lens" },
+      h(
+        "thead",
+        {},
+        h(
+          "tr",
+          {},
+          h("th", { scope: "col" }, "Output"),
+          steps.map(({ chosen }) => h("th", { scope: "col" }, chosen.label)),
+        ),
+      ),
+      h(
+        "tbody",
+        {},
+        layers
+          .map((line, layer) =>
+            h(
+              "tr",
+              {},
+              h("th", { scope: "row" }, `Layer ${layer}`),
+              line.map(({ label, probability }) =>
+                h("td", { style: tint(probability) }, label, h("small", {}, percent(probability))),
+              ),
+            ),
+          )
+          .reverse(),
+      ),
+    ),
+  );
 }
 
-/** @param {HTMLElement} root @param {App} app @returns {Page} */
+/**
+ * @param {HTMLElement} root
+ * @param {App} app
+ * @returns {Page}
+ */
 export function mount(root, app) {
-  const { store } = app, { controls, picture } = twoColumns(root);
+  const { store } = app;
+  const { controls, picture } = twoColumns(root);
   /** @type {Trace | null} */
   let drawn = null;
 
   async function update() {
-    const { trace } = app, { steps, predicted, beams } = trace.info;
+    const { trace } = app;
+    const { steps, predicted, beams } = trace.info;
     picture.hidden = !predicted.length;
-    if (picture.hidden) return fill(controls, notice("This model does not write text, so there is nothing to steer. Choose one that does, such as en-fr."));
+    if (picture.hidden) {
+      return fill(
+        controls,
+        notice(
+          "This model does not write text, so there is nothing to steer. Choose one that does, such as en-fr.",
+        ),
+      );
+    }
     const index = Math.min(store.state.step ?? 0, steps.length - 1);
-    const force = (/** @type {Candidate} */ { id }) => store.set({ forced: [...predicted.slice(0, index).map((token) => token.id), id], target: "" });
-    fill(controls, searchControls(app), h("h3", {}, "Pick a step, then click another candidate"),
-      tokenButtons("Step", predicted, index, (step) => store.set({ step })), candidateBars(steps[index], force, 6));
+    const force = (/** @type {Candidate} */ { id }) =>
+      store.set({
+        forced: [...predicted.slice(0, index).map((token) => token.id), id],
+        target: "",
+      });
+    fill(
+      controls,
+      searchControls(app),
+      h("h3", {}, "Pick a step, then click another candidate"),
+      tokenButtons("Step", predicted, index, (step) => store.set({ step })),
+      candidateBars(steps[index], force, 6),
+    );
 
     app.exportable = { picture, title: "Decoding" };
     const lens = lensTable((await app.server.ask("lens", trace.origin)).header, steps);
     const replay = button("Replay", () => ((drawn = null), app.refresh()), { class: "link" });
-    fill(picture,
-      beams.length > 0 && [div("detail-top", h("h2", {}, "Beams"), replay), beamTree(beams, drawn !== trace),
-        hint("Numbers are total log-probabilities. Struck-out beams were dropped, rounded ones finished, and the filled path won.")],
-      h("h2", {}, "What each layer would predict"), lens,
-      hint("The logit lens: each decoder layer's vector goes straight to the output layer. Read upwards to see a guess form."));
+    fill(
+      picture,
+      beams.length > 0 && [
+        div("detail-top", h("h2", {}, "Beams"), replay),
+        beamTree(beams, drawn !== trace),
+        hint(
+          "Numbers are total log-probabilities. Struck-out beams were dropped, rounded ones finished, and the filled path won.",
+        ),
+      ],
+      h("h2", {}, "What each layer would predict"),
+      lens,
+      hint(
+        "The logit lens: each decoder layer's vector goes straight to the output layer. Read upwards to see a guess form.",
+      ),
+    );
     lens.style.maxHeight = `${app.heightBelow(lens, 60)}px`;
     drawn = trace;
   }

@@ -2,44 +2,102 @@
 
 import { t } from "../core/captions.js";
 import { div, fill, h, span } from "../core/dom.js";
-import { at, clamp, column, columns, dot, fixed, multiply, range, row, transpose } from "../core/math.js";
+import {
+  at,
+  clamp,
+  column,
+  columns,
+  dot,
+  fixed,
+  multiply,
+  range,
+  row,
+  transpose,
+} from "../core/math.js";
 import { toolbar } from "../draw/controls.js";
 import { cellAt, pixels } from "../draw/pixels.js";
 import { quiz } from "./quiz.js";
 
 const MOST_LABELS = 14;
-const MOVES = /** @type {Record<string, [number, number]>} */ ({ ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] });
+const MOVES = /** @type {Record<string, [number, number]>} */ ({
+  ArrowUp: [-1, 0],
+  ArrowDown: [1, 0],
+  ArrowLeft: [0, -1],
+  ArrowRight: [0, 1],
+});
 
 /** @typedef {{name: Child, role: string, values: Matrix, scale?: "weight"}} Factor */
 
-/** a × b = c, laid out so that a's row and b's column meet at c's cell. @param {Scene} scene @param {Child} controls @param {Factor[]} factors @param {string[]} rowNames @param {number} firstRow @param {string[]} [colNames] */
+/**
+ * a × b = c, laid out so that a's row and b's column meet at c's cell.
+ * @param {Scene} scene
+ * @param {Child} controls
+ * @param {Factor[]} factors
+ * @param {string[]} rowNames
+ * @param {number} firstRow
+ * @param {string[]} [colNames]
+ */
 function product(scene, controls, [a, b, c], rowNames, firstRow, colNames) {
-  const marks = [div("mark"), div("mark"), div("mark")], readout = h("p", { class: "readout", role: "status" });
-  const [left, top, result] = [a, b, c].map(({ role, values, scale }, i) => div(`framed role-${role}`, pixels(values, { scale }), marks[i]));
-  const title = (/** @type {Factor} */ { name, role, values }) => h("b", { class: `role-${role}` }, name, span("quiet", ` ${values.rows} × ${values.cols}`));
+  const marks = [div("mark"), div("mark"), div("mark")];
+  const readout = h("p", { class: "readout", role: "status" });
+  const [left, top, result] = [a, b, c].map(({ role, values, scale }, i) =>
+    div(`framed role-${role}`, pixels(values, { scale }), marks[i]),
+  );
+  const title = (/** @type {Factor} */ { name, role, values }) =>
+    h("b", { class: `role-${role}` }, name, span("quiet", ` ${values.rows} × ${values.cols}`));
   let cell = [firstRow, 0];
 
   /** @param {number[]} place */
   function light([r, col]) {
     cell = [clamp(r, 0, c.values.rows - 1), clamp(col, 0, c.values.cols - 1)];
-    const band = (/** @type {number} */ index, /** @type {number} */ count, /** @type {string[]} */ [from, size]) => `${from}:${(100 * index) / count}%;${size}:${100 / count}%;`;
-    const across = band(cell[0], c.values.rows, ["top", "height"]), down = band(cell[1], c.values.cols, ["left", "width"]);
+    const band = (
+      /** @type {number} */ index,
+      /** @type {number} */ count,
+      /** @type {string[]} */ [from, size],
+    ) => `${from}:${(100 * index) / count}%;${size}:${100 / count}%;`;
+    const across = band(cell[0], c.values.rows, ["top", "height"]);
+    const down = band(cell[1], c.values.cols, ["left", "width"]);
     [across, down, across + down].forEach((style, i) => (marks[i].style.cssText = style));
-    const u = row(a.values, cell[0]), v = column(b.values, cell[1]);
-    const terms = range(Math.min(2, u.length)).map((i) => [i > 0 && " + ", span(`role-${a.role}`, fixed(u[i])), " × ", span(`role-${b.role}`, fixed(v[i]))]);
-    fill(readout, `[${rowNames[cell[0]]}, ${colNames?.[cell[1]] ?? cell[1]}] = `, terms, u.length > 2 && " + …", " = ", h("b", { "data-cell": String(cell) }, fixed(dot(u, v), 3)));
+    const u = row(a.values, cell[0]);
+    const v = column(b.values, cell[1]);
+    const terms = range(Math.min(2, u.length)).map((i) => [
+      i > 0 && " + ",
+      span(`role-${a.role}`, fixed(u[i])),
+      " × ",
+      span(`role-${b.role}`, fixed(v[i])),
+    ]);
+    fill(
+      readout,
+      `[${rowNames[cell[0]]}, ${colNames?.[cell[1]] ?? cell[1]}] = `,
+      terms,
+      u.length > 2 && " + …",
+      " = ",
+      h("b", { "data-cell": String(cell) }, fixed(dot(u, v), 3)),
+    );
     scene.facts({ terms: u.length, value: fixed(at(c.values, cell[0], cell[1]), 3) });
   }
 
   Object.assign(result, { tabIndex: 0, role: "application", ariaLabel: t("matrices.point") });
-  for (const type of /** @type {const} */ (["pointermove", "pointerdown"])) result.addEventListener(type, (event) => light(cellAt(event, result, c.values)));
+  for (const type of /** @type {const} */ (["pointermove", "pointerdown"])) {
+    result.addEventListener(type, (event) => light(cellAt(event, result, c.values)));
+  }
   result.addEventListener("keydown", (event) => {
     if (!MOVES[event.key]) return;
     event.preventDefault();
     light(cell.map((index, axis) => index + MOVES[event.key][axis]));
   });
-  const grid = div("product", span(""), div("corner", title(b), " →"), top,
-    div("row-names", rowNames.length <= MOST_LABELS && rowNames.map((name) => span("", name))), left, result, span(""), title(a), title(c));
+  const grid = div(
+    "product",
+    span(""),
+    div("corner", title(b), " →"),
+    top,
+    div("row-names", rowNames.length <= MOST_LABELS && rowNames.map((name) => span("", name))),
+    left,
+    result,
+    span(""),
+    title(a),
+    title(c),
+  );
   light(cell);
   scene.show(controls, grid, readout);
   grid.style.height = `${scene.room(grid, 2)}px`;
@@ -49,38 +107,80 @@ function product(scene, controls, [a, b, c], rowNames, firstRow, colNames) {
 async function setUp(scene) {
   const focus = scene.focus("encoder");
   scene.facts({ n: focus.keys.length, dk: focus.info.width });
-  return { ...focus, head: await scene.trace.head(focus.id), controls: toolbar(focus.layerMenu, focus.headMenu) };
+  return {
+    ...focus,
+    head: await scene.trace.head(focus.id),
+    controls: toolbar(focus.layerMenu, focus.headMenu),
+  };
 }
 
 /** @type {Record<string, (scene: Scene) => Promise<void>>} */
 export const SCENES = {
   async project(scene) {
     const { id, head, keys, token, controls } = await setUp(scene);
-    const [[x], { w_q }] = await Promise.all([scene.trace.arrays(`encoder/${id.layer}/attention/input`), scene.weights(id.layer)]);
-    product(scene, controls, [
-      { name: "X", role: "x", values: x },
-      { name: ["W", h("sub", {}, "Q")], role: "q", values: columns(w_q, id.head * head.q.cols, head.q.cols) },
-      { name: "Q", role: "q", values: head.q },
-    ], keys, token);
+    const [[x], { w_q }] = await Promise.all([
+      scene.trace.arrays(`encoder/${id.layer}/attention/input`),
+      scene.weights(id.layer),
+    ]);
+    product(
+      scene,
+      controls,
+      [
+        { name: "X", role: "x", values: x },
+        {
+          name: ["W", h("sub", {}, "Q")],
+          role: "q",
+          values: columns(w_q, id.head * head.q.cols, head.q.cols),
+        },
+        { name: "Q", role: "q", values: head.q },
+      ],
+      keys,
+      token,
+    );
   },
 
   async scores(scene) {
     const { head, keys, token, controls } = await setUp(scene);
-    product(scene, controls, [
-      { name: "Q", role: "q", values: head.q }, { name: "Kᵀ", role: "k", values: transpose(head.k) }, { name: "Q Kᵀ", role: "", values: head.dots },
-    ], keys, token, keys);
+    product(
+      scene,
+      controls,
+      [
+        { name: "Q", role: "q", values: head.q },
+        { name: "Kᵀ", role: "k", values: transpose(head.k) },
+        { name: "Q Kᵀ", role: "", values: head.dots },
+      ],
+      keys,
+      token,
+      keys,
+    );
   },
 
   async mix(scene) {
     const { head, keys, token, controls } = await setUp(scene);
-    product(scene, controls, [
-      { name: t("matrices.weights"), role: "", values: head.weights, scale: "weight" }, { name: "V", role: "v", values: head.v }, { name: "Z", role: "z", values: multiply(head.weights, head.v) },
-    ], keys, token);
+    product(
+      scene,
+      controls,
+      [
+        { name: t("matrices.weights"), role: "", values: head.weights, scale: "weight" },
+        { name: "V", role: "v", values: head.v },
+        { name: "Z", role: "z", values: multiply(head.weights, head.v) },
+      ],
+      keys,
+      token,
+    );
   },
 
   async "matrix-quiz"(scene) {
-    const { head: { weights, q } } = await setUp(scene), n = q.rows;
+    const {
+      head: { weights, q },
+    } = await setUp(scene);
+    const n = q.rows;
     scene.facts({ cells: weights.data.length, doubled: 4 * weights.data.length });
-    quiz(scene, [`${n} × ${q.cols}`, `${n} × ${n}`, `${q.cols} × ${q.cols}`, `1 × ${n}`], `${weights.rows} × ${weights.cols}`, div("framed square", pixels(weights, { scale: "weight" })));
+    quiz(
+      scene,
+      [`${n} × ${q.cols}`, `${n} × ${n}`, `${q.cols} × ${q.cols}`, `1 × ${n}`],
+      `${weights.rows} × ${weights.cols}`,
+      div("framed square", pixels(weights, { scale: "weight" })),
+    );
   },
 };

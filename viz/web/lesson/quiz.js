@@ -6,7 +6,12 @@ import { ranking } from "../core/math.js";
 import { bars } from "../draw/bars.js";
 import { button } from "../draw/controls.js";
 
-/** @param {Scene} scene @param {(string | number)[]} choices @param {string | number} right @param {Child} [evidence] shown once the reader has answered */
+/**
+ * @param {Scene} scene
+ * @param {(string | number)[]} choices
+ * @param {string | number} right
+ * @param {Child} [evidence] shown once the reader has answered
+ */
 export function quiz(scene, choices, right, evidence) {
   const options = [...new Set([...choices, right].map(String))];
   const question = JSON.stringify([scene.state.at, scene.trace.origin, options]);
@@ -19,21 +24,55 @@ export function quiz(scene, choices, right, evidence) {
   scene.answered = guess !== null;
   scene.memory.reveal = () => answer("");
   /** @param {string} option */
-  const look = (option) => (guess === null ? "" : option === String(right) ? "right" : option === guess ? "wrong" : "");
-  scene.show(div("quiz",
-    h("h3", {}, t(guess === null ? "quiz.predict" : guess === String(right) ? "quiz.right" : "quiz.answer", { answer: right })),
-    div("quiz-options", options.map((option) => button(option, () => answer(option), { class: look(option) }))),
-    scene.answered && evidence));
+  const look = (option) =>
+    guess === null ? "" : option === String(right) ? "right" : option === guess ? "wrong" : "";
+  scene.show(
+    div(
+      "quiz",
+      h(
+        "h3",
+        {},
+        t(
+          guess === null ? "quiz.predict" : guess === String(right) ? "quiz.right" : "quiz.answer",
+          { answer: right },
+        ),
+      ),
+      div(
+        "quiz-options",
+        options.map((option) => button(option, () => answer(option), { class: look(option) })),
+      ),
+      scene.answered && evidence,
+    ),
+  );
 }
 
-/** A question whose answer is the token with the largest value. @param {Scene} scene @param {string[]} names @param {ArrayLike<number>} values @param {(value: number) => string} format */
+/**
+ * A question whose answer is the token with the largest value.
+ * @param {Scene} scene
+ * @param {string[]} names
+ * @param {ArrayLike<number>} values
+ * @param {(value: number) => string} format
+ */
 export function largestTokenQuiz(scene, names, values, format) {
   const top = ranking(values).slice(0, 5);
   // A repeated word needs its position, or two options would look the same.
-  const label = (/** @type {number} */ i) => (names.indexOf(names[i]) === names.lastIndexOf(names[i]) ? names[i] : `${names[i]} (${i})`);
+  const label = (/** @type {number} */ i) =>
+    names.indexOf(names[i]) === names.lastIndexOf(names[i]) ? names[i] : `${names[i]} (${i})`;
   scene.facts({ answer: names[top[0]], value: format(values[top[0]]) });
-  quiz(scene, [...top].sort((a, b) => a - b).map(label), label(top[0]),
-    bars(top.map((i) => ({ label: label(i), value: values[i], text: format(values[i]), lit: i === top[0] })), values[top[0]] || 1));
+  quiz(
+    scene,
+    [...top].sort((a, b) => a - b).map(label),
+    label(top[0]),
+    bars(
+      top.map((i) => ({
+        label: label(i),
+        value: values[i],
+        text: format(values[i]),
+        lit: i === top[0],
+      })),
+      values[top[0]] || 1,
+    ),
+  );
 }
 
 /** @param {number[]} numbers */

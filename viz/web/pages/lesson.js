@@ -20,24 +20,65 @@ import { SCENES as tokens } from "../lesson/tokens.js";
 
 /** @typedef {{scene: string, title: string, html: string, answer: string}} LessonStep */
 
-const SCENES = { ...blackbox, ...tokens, ...attention, ...matrices, ...heads, ...position, ...sublayers, ...decoder, ...output, ...limits };
+const SCENES = {
+  ...blackbox,
+  ...tokens,
+  ...attention,
+  ...matrices,
+  ...heads,
+  ...position,
+  ...sublayers,
+  ...decoder,
+  ...output,
+  ...limits,
+};
 /** @type {[string, string][]} */
-const LANGUAGES = [["en", "English"], ["zh", "简体中文"], ["ko", "한국어"]];
+const LANGUAGES = [
+  ["en", "English"],
+  ["zh", "简体中文"],
+  ["ko", "한국어"],
+];
 // The parts of the map that each chapter is about.
-const PLACES = [[], ["embedding"], ["self"], ["self"], ["self"], ["position"], ["encoder-feed", "decoder-feed"], ["masked"], ["cross"], ["softmax"], ["masked", "softmax"], ["self", "masked", "cross"]];
+const PLACES = [
+  [],
+  ["embedding"],
+  ["self"],
+  ["self"],
+  ["self"],
+  ["position"],
+  ["encoder-feed", "decoder-feed"],
+  ["masked"],
+  ["cross"],
+  ["softmax"],
+  ["masked", "softmax"],
+  ["self", "masked", "cross"],
+];
 
-/** Shrink the type a little, if that is what it takes to fit. @param {HTMLElement} element */
+/**
+ * Shrink the type a little, if that is what it takes to fit.
+ * @param {HTMLElement} element
+ */
 function shrinkToFit(element) {
   for (const size of ["", "92%", "85%", "78%"]) {
     element.style.fontSize = size;
-    if (element.scrollHeight <= element.clientHeight + 1 && element.scrollWidth <= element.clientWidth + 1) return;
+    if (
+      element.scrollHeight <= element.clientHeight + 1 &&
+      element.scrollWidth <= element.clientWidth + 1
+    ) {
+      return;
+    }
   }
 }
 
-/** @param {HTMLElement} root @param {App} app @returns {Page} */
+/**
+ * @param {HTMLElement} root
+ * @param {App} app
+ * @returns {Page}
+ */
 export function mount(root, app) {
   const { store } = app;
-  const nav = div("lesson-nav"), map = div("");
+  const nav = div("lesson-nav");
+  const map = div("");
   const stage = h("div", { class: "stage-area picture", tabindex: 0, role: "group" });
   const prose = h("div", { class: "prose", tabindex: 0, role: "group" });
   const columns = div("lesson-columns", div("card", stage), prose);
@@ -58,8 +99,14 @@ export function mount(root, app) {
     const { lang, at, present } = store.state;
     /** @type {{title: string, steps: LessonStep[]}[]} */
     const chapters = (await app.server.ask("chapters", { language: lang })).header;
-    const steps = chapters.flatMap((each, chapter) => each.steps.map((step) => ({ ...step, chapter })));
-    const index = Math.max(0, steps.findIndex(({ scene }) => scene === at)), step = steps[index];
+    const steps = chapters.flatMap((each, chapter) =>
+      each.steps.map((step) => ({ ...step, chapter })),
+    );
+    const index = Math.max(
+      0,
+      steps.findIndex(({ scene }) => scene === at),
+    );
+    const step = steps[index];
     if (at && step.scene !== at) app.drawNotices([t("lesson.lost")]);
 
     /** @param {string} scene */
@@ -68,20 +115,58 @@ export function mount(root, app) {
       store.set({ at: scene, ...(!sameChapter && initialOf("layer", "head", "token", "step")) });
     }
     // Counted from the store, since a quick second press can come before the first is drawn.
-    const move = (/** @type {number} */ by) => go(steps[clamp(Math.max(0, steps.findIndex(({ scene }) => scene === store.state.at)) + by, 0, steps.length - 1)].scene);
+    const move = (/** @type {number} */ by) =>
+      go(
+        steps[
+          clamp(
+            Math.max(
+              0,
+              steps.findIndex(({ scene }) => scene === store.state.at),
+            ) + by,
+            0,
+            steps.length - 1,
+          )
+        ].scene,
+      );
 
     app.root.classList.toggle("presenting", present);
     root.lang = lang === "zh" ? "zh-Hans" : lang;
-    fill(nav,
+    fill(
+      nav,
       button("‹", () => move(-1), { "aria-label": t("lesson.previous"), disabled: index === 0 }),
-      button(`${t("lesson.next")} ›`, () => move(1), { class: "primary", "data-key": "next", disabled: index === steps.length - 1 }),
-      select(t("lesson.chapter"), chapters.map(({ title }, i) => [i, `${i + 1}. ${title}`]), step.chapter, (i) => go(chapters[i].steps[0].scene)),
-      div("dots", chapters[step.chapter].steps.map(({ scene, title }) => button("", () => go(scene), { "aria-label": title, title, "aria-current": scene === step.scene ? "step" : null }))),
-      present ? span("lesson-sentence quiet", app.context.text) : [
-        lang !== "en" && span("quiet", t("lesson.translated")),
-        select(t("lesson.language"), LANGUAGES, lang, (value) => store.set({ lang: value })),
-      ],
-      button(t(present ? "lesson.leave" : "lesson.present"), () => store.set({ present: !present }), { "data-key": "present" }));
+      button(`${t("lesson.next")} ›`, () => move(1), {
+        class: "primary",
+        "data-key": "next",
+        disabled: index === steps.length - 1,
+      }),
+      select(
+        t("lesson.chapter"),
+        chapters.map(({ title }, i) => [i, `${i + 1}. ${title}`]),
+        step.chapter,
+        (i) => go(chapters[i].steps[0].scene),
+      ),
+      div(
+        "dots",
+        chapters[step.chapter].steps.map(({ scene, title }) =>
+          button("", () => go(scene), {
+            "aria-label": title,
+            title,
+            "aria-current": scene === step.scene ? "step" : null,
+          }),
+        ),
+      ),
+      present
+        ? span("lesson-sentence quiet", app.context.text)
+        : [
+            lang !== "en" && span("quiet", t("lesson.translated")),
+            select(t("lesson.language"), LANGUAGES, lang, (value) => store.set({ lang: value })),
+          ],
+      button(
+        t(present ? "lesson.leave" : "lesson.present"),
+        () => store.set({ present: !present }),
+        { "data-key": "present" },
+      ),
+    );
     fill(map, youAreHere(PLACES[step.chapter], go));
     const height = app.heightBelow(columns, map.offsetHeight + 14);
     columns.style.height = app.narrow ? "" : `${height}px`;
@@ -92,14 +177,29 @@ export function mount(root, app) {
       shown = step.scene;
     }
     // The lesson's own Markdown is the only HTML. Facts, which may quote the reader, go in as text.
-    const [text, answer] = [step.html, step.answer].map((html) => Object.assign(div("lesson-text"), { innerHTML: html }));
-    if (!app.server.live) for (const link of text.querySelectorAll("a")) link.replaceWith(...link.childNodes);
+    const [text, answer] = [step.html, step.answer].map((html) =>
+      Object.assign(div("lesson-text"), { innerHTML: html }),
+    );
+    if (!app.server.live) {
+      for (const link of text.querySelectorAll("a")) link.replaceWith(...link.childNodes);
+    }
     const slots = [text, answer].flatMap((part) => [...part.querySelectorAll("[data-fact]")]);
     const scene = new Scene(app, stage, height - 18, memory, (facts) => {
-      for (const slot of slots) slot.textContent = String(facts[slot.getAttribute("data-fact") ?? ""] ?? slot.textContent);
+      for (const slot of slots) {
+        slot.textContent = String(facts[slot.getAttribute("data-fact") ?? ""] ?? slot.textContent);
+      }
     });
-    const forward = () => (step.answer.trim() && !scene.answered && store.state.at === step.scene ? memory.reveal() : move(1));
-    app.keys = { ArrowRight: forward, PageDown: forward, ArrowLeft: () => move(-1), PageUp: () => move(-1), Escape: () => store.set({ present: false }) };
+    const forward = () =>
+      step.answer.trim() && !scene.answered && store.state.at === step.scene
+        ? memory.reveal()
+        : move(1);
+    app.keys = {
+      ArrowRight: forward,
+      PageDown: forward,
+      ArrowLeft: () => move(-1),
+      PageUp: () => move(-1),
+      Escape: () => store.set({ present: false }),
+    };
     stage.ariaLabel = prose.ariaLabel = step.title;
     stage.dataset.scene = step.scene;
     stage.style.fontSize = "";
@@ -109,7 +209,9 @@ export function mount(root, app) {
       answer.classList.add("answer");
       fill(prose, h("h2", {}, step.title), text, scene.answered && answer);
     }
-    if (!app.narrow) [prose, ...(stage.querySelector(".js-plotly-plot") ? [] : [stage])].forEach(shrinkToFit);
+    if (!app.narrow) {
+      [prose, ...(stage.querySelector(".js-plotly-plot") ? [] : [stage])].forEach(shrinkToFit);
+    }
     app.exportable = { picture: stage, title: step.title };
   }
   return { update, dispose: () => memory.player?.dispose() };

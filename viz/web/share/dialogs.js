@@ -7,40 +7,87 @@ import { toCanvas, toSvg } from "./snapshot.js";
 
 const MOST_GIF_STEPS = 80;
 
-/** @param {App} app @param {string} title @param {Child[]} content */
+/**
+ * @param {App} app
+ * @param {string} title
+ * @param {Child[]} content
+ */
 function showDialog(app, title, ...content) {
-  const dialog = h("dialog", { "aria-label": title, onclose: () => dialog.remove() },
-    div("detail-top", h("h2", {}, title), button("Close", () => dialog.close())), ...content);
+  const dialog = h(
+    "dialog",
+    { "aria-label": title, onclose: () => dialog.remove() },
+    div(
+      "detail-top",
+      h("h2", {}, title),
+      button("Close", () => dialog.close()),
+    ),
+    ...content,
+  );
   app.root.append(dialog);
   dialog.showModal();
 }
 
 /** @param {App} app */
 export async function openShare(app) {
-  const address = new URL(location.href), [join] = app.context.join;
+  const address = new URL(location.href);
+  const [join] = app.context.join;
   const local = ["127.0.0.1", "localhost", "[::1]"].includes(address.hostname);
   if (local && join) address.host = new URL(join).host;
-  const box = h("input", { type: "text", readonly: true, value: address.href, "aria-label": "Link" }), code = div("qr");
-  const copy = button("Copy", async () => {
-    box.select();
-    // Pages served over plain HTTP to a class have no clipboard API.
-    await (navigator.clipboard?.writeText(box.value).catch(() => document.execCommand("copy")) ?? document.execCommand("copy"));
-    copy.textContent = "Copied";
-  }, { class: "primary" });
-  showDialog(app, "Share this view", div("field wide", box, copy), code,
-    local && !join && h("p", { class: "hint" }, "This link works on this computer only. For a class, start Heedmap with: heedmap serve --host 0.0.0.0"));
+  const box = h("input", {
+    type: "text",
+    readonly: true,
+    value: address.href,
+    "aria-label": "Link",
+  });
+  const code = div("qr");
+  const copy = button(
+    "Copy",
+    async () => {
+      box.select();
+      // Pages served over plain HTTP to a class have no clipboard API.
+      await (navigator.clipboard?.writeText(box.value).catch(() => document.execCommand("copy")) ??
+        document.execCommand("copy"));
+      copy.textContent = "Copied";
+    },
+    { class: "primary" },
+  );
+  showDialog(
+    app,
+    "Share this view",
+    div("field wide", box, copy),
+    code,
+    local &&
+      !join &&
+      h(
+        "p",
+        { class: "hint" },
+        "This link works on this computer only. For a class, start Heedmap with: heedmap serve --host 0.0.0.0",
+      ),
+  );
   try {
-    const image = new Blob([await app.server.bytes("qr", { text: address.href })], { type: "image/png" });
+    const image = new Blob([await app.server.bytes("qr", { text: address.href })], {
+      type: "image/png",
+    });
     fill(code, h("img", { src: URL.createObjectURL(image), alt: "QR code of the link" }));
   } catch (error) {
     fill(code, notice(messageOf(error)));
   }
 }
 
-/** Step the player through the whole output, and have the server join the frames. @param {App} app @param {HTMLElement} picture */
+/**
+ * Step the player through the whole output, and have the server join the frames.
+ * @param {App} app
+ * @param {HTMLElement} picture
+ */
 async function decodingGif(app, picture) {
-  const { store, trace } = app, before = store.state.step, drawings = [];
-  if (trace.info.steps.length > MOST_GIF_STEPS) throw new Error(`A GIF holds at most ${MOST_GIF_STEPS} steps, and this has ${trace.info.steps.length}. Use a shorter sentence.`);
+  const { store, trace } = app;
+  const before = store.state.step;
+  const drawings = [];
+  if (trace.info.steps.length > MOST_GIF_STEPS) {
+    throw new Error(
+      `A GIF holds at most ${MOST_GIF_STEPS} steps, and this has ${trace.info.steps.length}. Use a shorter sentence.`,
+    );
+  }
   app.page?.dispose?.(); // stops the player
   for (const step of trace.info.steps.keys()) {
     store.set({ step });
@@ -48,39 +95,85 @@ async function decodingGif(app, picture) {
     drawings.push(toSvg(picture, `Decoding, step ${step + 1}`));
   }
   store.set({ step: before });
-  const frame = { width: Math.max(...drawings.map(({ width }) => width)), height: Math.max(...drawings.map(({ height }) => height)) };
+  const frame = {
+    width: Math.max(...drawings.map(({ width }) => width)),
+    height: Math.max(...drawings.map(({ height }) => height)),
+  };
   const frames = [];
-  for (const drawing of drawings) frames.push((await toCanvas(drawing, 1, frame)).toDataURL().split(",")[1]);
+  for (const drawing of drawings) {
+    frames.push((await toCanvas(drawing, 1, frame)).toDataURL().split(",")[1]);
+  }
   return app.server.bytes("gif", frames);
 }
 
 /** @param {App} app */
 export function openExport(app) {
-  const { server, exportable, trace } = app, status = div("");
-  if (!exportable) return showDialog(app, "Export", notice("There is no picture yet. Start something on this page first."));
+  const { server, exportable, trace } = app;
+  const status = div("");
+  if (!exportable) {
+    return showDialog(
+      app,
+      "Export",
+      notice("There is no picture yet. Start something on this page first."),
+    );
+  }
   const { picture, title, choice, animated } = exportable;
-  /** @param {string} label @param {string} what @param {string} file @param {() => Promise<BlobPart | null> | BlobPart} make */
-  const format = (label, what, file, make) => [button(label, async () => {
-    fill(status, notice("Preparing the file…"));
-    try {
-      save(file, (await make()) ?? "");
-      fill(status, notice(`Saved ${file}.`));
-    } catch (error) {
-      fill(status, notice(messageOf(error), "error"));
-    }
-  }), span("", what)];
+  /**
+   * @param {string} label
+   * @param {string} what
+   * @param {string} file
+   * @param {() => Promise<BlobPart | null> | BlobPart} make
+   */
+  const format = (label, what, file, make) => [
+    button(label, async () => {
+      fill(status, notice("Preparing the file…"));
+      try {
+        save(file, (await make()) ?? "");
+        fill(status, notice(`Saved ${file}.`));
+      } catch (error) {
+        fill(status, notice(messageOf(error), "error"));
+      }
+    }),
+    span("", what),
+  ];
   const png = async () => {
     const canvas = await toCanvas(toSvg(picture, title), 2);
     return /** @type {Promise<Blob | null>} */ (new Promise((resolve) => canvas.toBlob(resolve)));
   };
-  showDialog(app, "Export", div("formats",
-    format("PNG", "This picture, for slides", "heedmap.png", png),
-    format("SVG", "This picture as vectors, for papers", "heedmap.svg", () => toSvg(picture, title).text),
-    server.live && trace && [
-      choice && format("CSV", "These weights, one row per query and key", "heedmap-weights.csv",
-        () => server.bytes("csv", { ...trace.origin, ...choice, head: choice.head === "mean" ? null : choice.head })),
-      animated && format("GIF", "The whole decoding, animated", "heedmap-decoding.gif", () => decodingGif(app, picture)),
-      format("HTML", "Explore and Decode in one file that works offline", "heedmap.html", () => server.bytes("page", trace.origin)),
-      format("Trace", "Every array, for heedmap.load_trace()", "trace.heedmap", () => server.bytes("file", trace.origin)),
-    ]), status);
+  showDialog(
+    app,
+    "Export",
+    div(
+      "formats",
+      format("PNG", "This picture, for slides", "heedmap.png", png),
+      format(
+        "SVG",
+        "This picture as vectors, for papers",
+        "heedmap.svg",
+        () => toSvg(picture, title).text,
+      ),
+      server.live &&
+        trace && [
+          choice &&
+            format("CSV", "These weights, one row per query and key", "heedmap-weights.csv", () =>
+              server.bytes("csv", {
+                ...trace.origin,
+                ...choice,
+                head: choice.head === "mean" ? null : choice.head,
+              }),
+            ),
+          animated &&
+            format("GIF", "The whole decoding, animated", "heedmap-decoding.gif", () =>
+              decodingGif(app, picture),
+            ),
+          format("HTML", "Explore and Decode in one file that works offline", "heedmap.html", () =>
+            server.bytes("page", trace.origin),
+          ),
+          format("Trace", "Every array, for heedmap.load_trace()", "trace.heedmap", () =>
+            server.bytes("file", trace.origin),
+          ),
+        ],
+    ),
+    status,
+  );
 }

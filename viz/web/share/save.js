@@ -2,7 +2,10 @@
 
 import { h } from "../core/dom.js";
 
-/** @param {string} name @param {BlobPart} content */
+/**
+ * @param {string} name
+ * @param {BlobPart} content
+ */
 export function save(name, content) {
   const url = URL.createObjectURL(new Blob([content]));
   h("a", { href: url, download: name }).click();

@@ -9,15 +9,23 @@ import { colourLimit, preview, strip, vectorRow } from "../draw/pixels.js";
 const MOST_KEYS = 48;
 export const STAGES = { score: 1, scale: 2, softmax: 3, values: 4, sum: 5 };
 
-/** What is done to q · k, as the model really does it. @param {Head} head */
+/**
+ * What is done to q · k, as the model really does it.
+ * @param {Head} head
+ */
 export function scaleName({ scale, q }) {
   if (scale === 1) return t("calc.unscaled");
   return Math.abs(scale * Math.sqrt(q.cols) - 1) < 1e-6 ? `÷ √${q.cols}` : `× ${fixed(scale, 4)}`;
 }
 
-/** Undo a rotary model's turn of each pair of dimensions (i, i + half). @param {Float32Array} turned @param {Float32Array} angles */
+/**
+ * Undo a rotary model's turn of each pair of dimensions (i, i + half).
+ * @param {Float32Array} turned
+ * @param {Float32Array} angles
+ */
 function beforeRotation(turned, angles) {
-  const half = angles.length, vector = turned.slice();
+  const half = angles.length;
+  const vector = turned.slice();
   angles.forEach((angle, i) => {
     vector[i] = turned[i] * Math.cos(angle) + turned[i + half] * Math.sin(angle);
     vector[i + half] = turned[i + half] * Math.cos(angle) - turned[i] * Math.sin(angle);
@@ -26,29 +34,116 @@ function beforeRotation(turned, angles) {
 }
 
 /**
- * @param {Head} head @param {number} query @param {string} name the query's label @param {string[]} keys
- * @param {{stage?: number, angles?: Matrix, numbers?: boolean, withMask?: boolean, litKey?: number | null}} [options] `numbers` spells vectors out
+ * @param {Head} head
+ * @param {number} query
+ * @param {string} name the query's label
+ * @param {string[]} keys
+ * @param {{stage?: number, angles?: Matrix, numbers?: boolean, withMask?: boolean, litKey?: number
+ *   | null}} [options] `numbers` spells vectors out
  */
-export function calculation(head, query, name, keys, { stage = STAGES.sum, angles, numbers = false, withMask = false, litKey } = {}) {
+export function calculation(
+  head,
+  query,
+  name,
+  keys,
+  { stage = STAGES.sum, angles, numbers = false, withMask = false, litKey } = {},
+) {
   const { k, v, bias, mask } = head;
-  const q = row(head.q, query), weights = row(head.weights, query), z = headOutput(head, query);
-  const keyLimit = colourLimit(k.data), valueLimit = colourLimit(v.data);
+  const q = row(head.q, query);
+  const weights = row(head.weights, query);
+  const z = headOutput(head, query);
+  const keyLimit = colourLimit(k.data);
+  const valueLimit = colourLimit(v.data);
   const allowed = (/** @type {number} */ key) => !mask || !!at(mask, query, key);
-  const shown = keys.length > MOST_KEYS ? ranking(weights).slice(0, MOST_KEYS / 2).sort((a, b) => a - b) : range(keys.length);
-  /** @param {ArrayLike<number>} values @param {string} role @param {number} limit */
-  const vector = (values, role, limit) => (numbers ? span(`numbers role-${role}`, preview(values)) : strip(values, role, limit));
+  const shown =
+    keys.length > MOST_KEYS
+      ? ranking(weights)
+          .slice(0, MOST_KEYS / 2)
+          .sort((a, b) => a - b)
+      : range(keys.length);
+  /**
+   * @param {ArrayLike<number>} values
+   * @param {string} role
+   * @param {number} limit
+   */
+  const vector = (values, role, limit) =>
+    numbers ? span(`numbers role-${role}`, preview(values)) : strip(values, role, limit);
 
-  /** @type {{id: string, from: number, title: Child, cell: (key: number) => Child, total?: Child, skip?: boolean}[]} */
+  /**
+   * @type {{id: string, from: number, title: Child, cell: (key: number) => Child, total?: Child,
+   *   skip?: boolean}[]}
+   */
   const all = [
-    { id: "k-before", from: 0, skip: !angles, title: span("role-k", t("calc.unrotated", { name: "k" })), cell: (key) => angles && vector(beforeRotation(row(k, key), row(angles, key)), "k", keyLimit) },
-    { id: "k", from: 0, skip: numbers, title: span("role-k", angles ? t("calc.rotated", { name: "k" }) : "k"), cell: (key) => vector(row(k, key), "k", keyLimit) },
-    { id: "dot", from: STAGES.score, title: [span("role-q", "q"), " · ", span("role-k", "k")], cell: (key) => fixed(at(head.dots, query, key)) },
-    { id: "scaled", from: STAGES.scale, title: scaleName(head), cell: (key) => fixed(at(head.dots, query, key) * head.scale) },
-    { id: "bias", from: STAGES.scale, skip: !bias, title: t("calc.bias"), cell: (key) => bias && [span("quiet", `${fixed(at(bias, query, key))} → `), fixed(at(head.scores, query, key))] },
-    { id: "mask", from: STAGES.softmax, skip: !withMask, title: t("calc.mask"), cell: (key) => (allowed(key) ? span("quiet", t("calc.kept")) : "−∞") },
-    { id: "weight", from: STAGES.softmax, title: "softmax", cell: (key) => div("weight-cell", meter(weights[key]), fixed(weights[key], 3)), total: `Σ ${fixed(sum(weights), 3)}` },
-    { id: "v", from: STAGES.values, skip: numbers, title: span("role-v", "v"), cell: (key) => vector(row(v, key), "v", valueLimit) },
-    { id: "weighted", from: STAGES.values, title: [`${t("weight")} × `, span("role-v", "v")], cell: (key) => vector(row(v, key).map((x) => x * weights[key]), "v", valueLimit), total: stage >= STAGES.sum && vector(z, "z", valueLimit) },
+    {
+      id: "k-before",
+      from: 0,
+      skip: !angles,
+      title: span("role-k", t("calc.unrotated", { name: "k" })),
+      cell: (key) => angles && vector(beforeRotation(row(k, key), row(angles, key)), "k", keyLimit),
+    },
+    {
+      id: "k",
+      from: 0,
+      skip: numbers,
+      title: span("role-k", angles ? t("calc.rotated", { name: "k" }) : "k"),
+      cell: (key) => vector(row(k, key), "k", keyLimit),
+    },
+    {
+      id: "dot",
+      from: STAGES.score,
+      title: [span("role-q", "q"), " · ", span("role-k", "k")],
+      cell: (key) => fixed(at(head.dots, query, key)),
+    },
+    {
+      id: "scaled",
+      from: STAGES.scale,
+      title: scaleName(head),
+      cell: (key) => fixed(at(head.dots, query, key) * head.scale),
+    },
+    {
+      id: "bias",
+      from: STAGES.scale,
+      skip: !bias,
+      title: t("calc.bias"),
+      cell: (key) =>
+        bias && [
+          span("quiet", `${fixed(at(bias, query, key))} → `),
+          fixed(at(head.scores, query, key)),
+        ],
+    },
+    {
+      id: "mask",
+      from: STAGES.softmax,
+      skip: !withMask,
+      title: t("calc.mask"),
+      cell: (key) => (allowed(key) ? span("quiet", t("calc.kept")) : "−∞"),
+    },
+    {
+      id: "weight",
+      from: STAGES.softmax,
+      title: "softmax",
+      cell: (key) => div("weight-cell", meter(weights[key]), fixed(weights[key], 3)),
+      total: `Σ ${fixed(sum(weights), 3)}`,
+    },
+    {
+      id: "v",
+      from: STAGES.values,
+      skip: numbers,
+      title: span("role-v", "v"),
+      cell: (key) => vector(row(v, key), "v", valueLimit),
+    },
+    {
+      id: "weighted",
+      from: STAGES.values,
+      title: [`${t("weight")} × `, span("role-v", "v")],
+      cell: (key) =>
+        vector(
+          row(v, key).map((x) => x * weights[key]),
+          "v",
+          valueLimit,
+        ),
+      total: stage >= STAGES.sum && vector(z, "z", valueLimit),
+    },
   ];
   const stages = all.filter(({ skip }) => !skip);
   // Stages still to come keep their place, so the table does not jump as they are revealed.
@@ -56,33 +151,100 @@ export function calculation(head, query, name, keys, { stage = STAGES.sum, angle
   const attributes = ({ id, from }) => ({ class: `calc-${id} ${from > stage ? "to-come" : ""}` });
   const others = keys.length - shown.length;
 
-  return h("div", { class: "calculation" },
+  return h(
+    "div",
+    { class: "calculation" },
     !numbers && [
-      angles && vectorRow(t("calc.unrotated", { name: "q" }), beforeRotation(q, row(angles, query)), "q", colourLimit(q)),
+      angles &&
+        vectorRow(
+          t("calc.unrotated", { name: "q" }),
+          beforeRotation(q, row(angles, query)),
+          "q",
+          colourLimit(q),
+        ),
       vectorRow(angles ? t("calc.rotated", { name: "q" }) : t("calc.q", { token: name }), q, "q"),
     ],
-    scroller(t("calc.label"), h("table", {},
-      h("thead", {}, h("tr", {}, h("th", { scope: "col" }, t("key")), stages.map((each) => h("th", { scope: "col", ...attributes(each) }, each.title)))),
-      h("tbody", {}, shown.map((key) => h("tr", { class: `${allowed(key) ? "" : "masked"} ${key === litKey ? "lit" : ""}` },
-        h("th", { scope: "row" }, keys[key]), stages.map((each) => h("td", attributes(each), each.from <= stage && each.cell(key)))))),
-      h("tfoot", {}, h("tr", {},
-        h("th", { scope: "row", class: "role-z" }, stage >= STAGES.sum ? t("calc.sum") : span("to-come", t("calc.sum"))),
-        stages.map((each) => h("td", attributes(each), each.from <= stage && each.total)))))),
-    stage >= STAGES.sum && !numbers && div("calc-result role-z", `z = ${preview(z, 6)}`, head.off && ` ${t("calc.off")}`),
-    others > 0 && h("p", { class: "hint" }, t("calc.others", { count: others, weight: fixed(sum(weights) - sum(shown.map((key) => weights[key])), 3) })));
+    scroller(
+      t("calc.label"),
+      h(
+        "table",
+        {},
+        h(
+          "thead",
+          {},
+          h(
+            "tr",
+            {},
+            h("th", { scope: "col" }, t("key")),
+            stages.map((each) => h("th", { scope: "col", ...attributes(each) }, each.title)),
+          ),
+        ),
+        h(
+          "tbody",
+          {},
+          shown.map((key) =>
+            h(
+              "tr",
+              { class: `${allowed(key) ? "" : "masked"} ${key === litKey ? "lit" : ""}` },
+              h("th", { scope: "row" }, keys[key]),
+              stages.map((each) => h("td", attributes(each), each.from <= stage && each.cell(key))),
+            ),
+          ),
+        ),
+        h(
+          "tfoot",
+          {},
+          h(
+            "tr",
+            {},
+            h(
+              "th",
+              { scope: "row", class: "role-z" },
+              stage >= STAGES.sum ? t("calc.sum") : span("to-come", t("calc.sum")),
+            ),
+            stages.map((each) => h("td", attributes(each), each.from <= stage && each.total)),
+          ),
+        ),
+      ),
+    ),
+    stage >= STAGES.sum &&
+      !numbers &&
+      div("calc-result role-z", `z = ${preview(z, 6)}`, head.off && ` ${t("calc.off")}`),
+    others > 0 &&
+      h(
+        "p",
+        { class: "hint" },
+        t("calc.others", {
+          count: others,
+          weight: fixed(sum(weights) - sum(shown.map((key) => weights[key])), 3),
+        }),
+      ),
+  );
 }
 
-/** The same for a single cell, in a line. @param {Head} head @param {number} query @param {number} key */
+/**
+ * The same for a single cell, in a line.
+ * @param {Head} head
+ * @param {number} query
+ * @param {number} key
+ */
 export function cellCalculation(head, query, key) {
-  /** @param {Child} name @param {number} value */
-  const stage = (name, value, digits = 2) => span("stage", name, " ", h("b", {}, fixed(value, digits)));
+  /**
+   * @param {Child} name
+   * @param {number} value
+   */
+  const stage = (name, value, digits = 2) =>
+    span("stage", name, " ", h("b", {}, fixed(value, digits)));
   const arrow = () => span("quiet", "→");
   return [
-    stage([span("role-q", "q"), " · ", span("role-k", "k")], at(head.dots, query, key)), arrow(),
-    stage(scaleName(head), at(head.dots, query, key) * head.scale), arrow(),
+    stage([span("role-q", "q"), " · ", span("role-k", "k")], at(head.dots, query, key)),
+    arrow(),
+    stage(scaleName(head), at(head.dots, query, key) * head.scale),
+    arrow(),
     head.bias && [stage(t("calc.bias"), at(head.scores, query, key)), arrow()],
     head.mask && !at(head.mask, query, key) && [stage(t("calc.mask"), -Infinity), arrow()],
-    stage("softmax", at(head.weights, query, key), 3), arrow(),
+    stage("softmax", at(head.weights, query, key), 3),
+    arrow(),
     span("stage", "× ", span("role-v", "v"), " → ", span("role-z", "z")),
   ];
 }

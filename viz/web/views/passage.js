@@ -6,24 +6,49 @@ import { tint } from "../core/theme.js";
 import { groupOf } from "../core/words.js";
 import { legend } from "../draw/pixels.js";
 
-/** @param {HTMLElement} host @param {import("./attention.js").Table} table @param {number} token @param {(token: number) => void} onPick @param {number} height */
+/**
+ * @param {HTMLElement} host
+ * @param {import("./attention.js").Table} table
+ * @param {number} token
+ * @param {(token: number) => void} onPick
+ * @param {number} height
+ */
 export function drawPassage(host, { info, rows, cols, values }, token, onPick, height) {
   const query = Math.max(0, groupOf(rows, token));
-  const weights = row(values, query), limit = largestMagnitude(weights) || 1;
+  const weights = row(values, query);
+  const limit = largestMagnitude(weights) || 1;
   const sameTokens = !info.reads && info.queries.length === info.keys.length;
-  /** @param {Token[]} tokens @param {Group[]} groups @param {{tinted: boolean, picks: boolean}} role */
-  const passage = (tokens, groups, { tinted, picks }) => div("passage", groups.map(({ label, members }, index) => [
-    tokens[members[0]].special || /^\s/.test(tokens[members[0]].text) ? " " : "",
-    h("span", {
-      class: `${picks ? "picks" : ""} ${picks && index === query ? "lit" : ""}`,
-      style: tinted ? tint(weights[index], "weight", limit) : null,
-      title: tinted ? fixed(weights[index], 4) : null,
-      onclick: picks ? () => onPick(members[0]) : null,
-    }, label.replace(/^·(?=.)/, "")),
-  ]));
-  const box = scroller("Text",
-    !sameTokens && [h("h3", { class: "role-q" }, "Queries"), passage(info.queries, rows, { tinted: false, picks: true }), h("h3", { class: "role-k" }, "Keys")],
-    passage(info.keys, cols, { tinted: true, picks: sameTokens }));
+  /**
+   * @param {Token[]} tokens
+   * @param {Group[]} groups
+   * @param {{tinted: boolean, picks: boolean}} role
+   */
+  const passage = (tokens, groups, { tinted, picks }) =>
+    div(
+      "passage",
+      groups.map(({ label, members }, index) => [
+        tokens[members[0]].special || /^\s/.test(tokens[members[0]].text) ? " " : "",
+        h(
+          "span",
+          {
+            class: `${picks ? "picks" : ""} ${picks && index === query ? "lit" : ""}`,
+            style: tinted ? tint(weights[index], "weight", limit) : null,
+            title: tinted ? fixed(weights[index], 4) : null,
+            onclick: picks ? () => onPick(members[0]) : null,
+          },
+          label.replace(/^·(?=.)/, ""),
+        ),
+      ]),
+    );
+  const box = scroller(
+    "Text",
+    !sameTokens && [
+      h("h3", { class: "role-q" }, "Queries"),
+      passage(info.queries, rows, { tinted: false, picks: true }),
+      h("h3", { class: "role-k" }, "Keys"),
+    ],
+    passage(info.keys, cols, { tinted: true, picks: sameTokens }),
+  );
   const scrolled = host.firstElementChild?.scrollTop ?? 0;
   box.style.maxHeight = `${height - 24}px`;
   fill(host, box, legend("weight", limit));
