@@ -78,9 +78,12 @@ def _broad(attention: Attention, trace: Trace) -> Array | None:
     return relative.clip(0, 1)
 
 
+def _opposite(score: Array | None) -> Array | None:
+    return None if score is None else 1 - score
+
+
 def _focused(attention: Attention, trace: Trace) -> Array | None:
-    broad = _broad(attention, trace)
-    return None if broad is None else 1 - broad
+    return _opposite(_broad(attention, trace))
 
 
 def _directions(vectors: Array) -> Array:
@@ -132,6 +135,12 @@ PATTERNS = {
         "align", "Each output token picks out its own source token, in step.", _alignment
     ),
 }
+
+
+def all_scores(attention: Attention, trace: Trace) -> dict[str, Array | None]:
+    """Every pattern's score. The entropy behind two of them is costly, so it is taken once."""
+    scores = {n: p.score(attention, trace) for n, p in PATTERNS.items() if p.score is not _focused}
+    return scores | {"focused": _opposite(scores["broad"])}
 
 
 def find_pattern(name: str) -> Pattern:

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from model.errors import HeedmapError
-from model.heads import PATTERNS, opening_head
+from model.heads import PATTERNS, all_scores, opening_head
 from model.trace import AddAndNorm, Array, Attention, Input, Trace
 from viz.wire import pack
 
@@ -87,10 +87,8 @@ def _describe_kind(trace: Trace, kind: str) -> dict[str, object]:
     layers = trace.layers(kind)
     first = layers[0]
     by_prediction = kind != "encoder" and "cross" in trace.kinds and bool(trace.predicted)
-    scores = {
-        name: [pattern.score(layer, trace) for layer in layers]
-        for name, pattern in PATTERNS.items()
-    }
+    by_layer = [all_scores(layer, trace) for layer in layers]
+    scores = {name: [each[name] for each in by_layer] for name in PATTERNS}
     return {
         "layers": len(layers),
         "heads": len(first.q),

@@ -23,11 +23,9 @@ def literal(text: str) -> str:
 
 
 def _title(key: str) -> str:
-    return _TITLES.get(key) or (
-        f"Your {key.split('-')[1]} model ({key[-4:]})"
-        if key.startswith("toy-") and key.count("-") > 1
-        else key
-    )
+    if CATALOG.is_toy(key):  # the key's end tells two runs of one task apart
+        return f"{CATALOG.backend(key).description.title} ({key[-4:]})"
+    return _TITLES.get(key, key)
 
 
 def switch_model(visit: Visit, key: str) -> None:

@@ -28,7 +28,7 @@ class Visit:
         if not CATALOG.knows(key, self.owner):
             return False
         self.model, self.wanted = key, ""
-        if key.startswith("toy-") and key not in self.toys:
+        if CATALOG.is_toy(key) and key not in self.toys:
             self.toys.append(key)
         return True
 

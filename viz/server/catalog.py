@@ -75,16 +75,21 @@ class Catalog:
         return list(dict.fromkeys([*self._sources, *downloaded]))
 
     def follows_paper(self, key: str) -> bool:
-        loaded = self._kept.get(key) or self._opened.get(key)
-        return self.is_light(key) or (loaded is not None and loaded.description.follows_paper)
+        """Known without loading anything. Such models are small, and can teach the lesson."""
+        loaded = self._loaded(key)
+        return loaded.description.follows_paper if loaded else key in BUNDLED_MODELS
 
     def knows(self, key: str, owner: bool) -> bool:
-        if key in self._toys or key in self.shared_keys():
+        if self.is_toy(key) or key in self.shared_keys():
             return True
         return owner and (key in self._sources or (key in SUGGESTED and is_downloaded(key)))
 
-    def is_light(self, key: str) -> bool:
-        return key in BUNDLED_MODELS or key in self._toys
+    def is_toy(self, key: str) -> bool:
+        return key in self._toys
+
+    def _loaded(self, key: str) -> "Backend | None":
+        with self._lock:
+            return self._kept.get(key) or self._toys.get(key) or self._opened.get(key)
 
     def open(
         self, source: str, keep: bool = False, on_progress: Callable[[float], object] | None = None
@@ -114,16 +119,12 @@ class Catalog:
 
     def backend(self, key: str) -> "Backend":
         """The model behind a key that `knows` has accepted."""
-        with self._lock:
-            loading = self._loading.setdefault(
-                "light" if self.is_light(key) else key, threading.Lock()
-            )
-        with loading:
-            with self._lock:
-                found = self._kept.get(key) or self._toys.get(key) or self._opened.get(key)
-            if found is None:
-                if key not in self._sources and key not in SUGGESTED:
-                    raise unknown_model()
+        if found := self._loaded(key):
+            return found
+        if key not in self._sources and key not in SUGGESTED:
+            raise unknown_model()
+        with self._loading.setdefault(key, threading.Lock()):
+            if (found := self._loaded(key)) is None:  # unless another thread has just loaded it
                 found = load_backend(self._sources.get(key) or full_name(key))
                 with self._lock:
                     (self._kept if key in BUNDLED_MODELS else self._opened)[key] = found

@@ -106,8 +106,8 @@ def _download(_: str, fields: object) -> bytes:
     from model.translator import Translator
 
     key = checked(fields, _Which).run
-    backend = CATALOG.backend(key) if key.startswith("toy-") else None
-    if not isinstance(backend, Translator) or not CATALOG.is_light(key):
+    backend = CATALOG.backend(key) if CATALOG.is_toy(key) else None
+    if not isinstance(backend, Translator):
         raise HeedmapError("Only a model trained on this page can be downloaded. Press Train.")
     archive = io.BytesIO()
     with zipfile.ZipFile(archive, "w") as folder:

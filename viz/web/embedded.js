@@ -3,7 +3,7 @@
 import { replaceAddress } from "./core/address.js";
 import { liveServer } from "./core/server.js";
 import { Store } from "./core/store.js";
-import { loadPlotly } from "./draw/plots.js";
+import { loadPlotly } from "./draw/plotly.js";
 import { App } from "./shell.js";
 
 const store = new Store(new URLSearchParams(location.search));

@@ -6,7 +6,7 @@ import { recordedServer } from "./core/server.js";
 import { Store } from "./core/store.js";
 import { fromBase64 } from "./core/wire.js";
 import { segmented, select } from "./draw/controls.js";
-import { loadPlotly } from "./draw/plots.js";
+import { loadPlotly } from "./draw/plotly.js";
 import { App } from "./shell.js";
 
 /**

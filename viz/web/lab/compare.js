@@ -7,7 +7,7 @@ import { initialOf } from "../core/store.js";
 import { Trace } from "../core/trace.js";
 import { group, marked, resolveToken } from "../core/words.js";
 import { checkbox, headMenus, select, textBox, tokenMenu, toolbar } from "../draw/controls.js";
-import { pointAt, weightLimit } from "../draw/plots.js";
+import { pointAt, weightLimit } from "../draw/heatmap.js";
 import { attentionTable, labels } from "../views/attention.js";
 import { drawPanels } from "../views/vectors.js";
 import { matchTokens } from "./matching.js";

@@ -3,7 +3,7 @@
 import { div, fill, h, messageOf, notice } from "../core/dom.js";
 import { largestMagnitude, matrix, range } from "../core/math.js";
 import { button } from "../draw/controls.js";
-import { heatmap } from "../draw/plots.js";
+import { heatmap } from "../draw/heatmap.js";
 import { headRanking, hint, nothingPredicted, toggled, twoColumns } from "./parts.js";
 
 const TITLE = "Log-probability that the output loses without each head";

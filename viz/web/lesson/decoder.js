@@ -6,7 +6,7 @@ import { argmax, at, fixed, mean, percent, range, row, sum } from "../core/math.
 import { marked } from "../core/words.js";
 import { segmented, toolbar } from "../draw/controls.js";
 import { pixels } from "../draw/pixels.js";
-import { heatmap } from "../draw/plots.js";
+import { heatmap } from "../draw/heatmap.js";
 import { attentionTable, drawAttention } from "../views/attention.js";
 import { calculation } from "../views/calculation.js";
 import { drawPanels } from "../views/vectors.js";

@@ -7,7 +7,8 @@ import { SHUFFLES } from "../core/store.js";
 import { marked } from "../core/words.js";
 import { bars } from "../draw/bars.js";
 import { button, segmented, slider, toolbar } from "../draw/controls.js";
-import { curves, heatmap } from "../draw/plots.js";
+import { curves } from "../draw/curves.js";
+import { heatmap } from "../draw/heatmap.js";
 import { drawPanels, drawPositions } from "../views/vectors.js";
 import { quiz } from "./quiz.js";
 

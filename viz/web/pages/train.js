@@ -5,7 +5,8 @@ import { NO_EXPERIMENT } from "../core/experiment.js";
 import { at, fixed, fromRows, matrix, mean, percent } from "../core/math.js";
 import { initialOf } from "../core/store.js";
 import { button, checkbox, numbered, segmented, select, toolbar } from "../draw/controls.js";
-import { curves, heatmap } from "../draw/plots.js";
+import { curves } from "../draw/curves.js";
+import { heatmap } from "../draw/heatmap.js";
 import { save } from "../share/save.js";
 
 /**

@@ -2,7 +2,7 @@
 
 import { t } from "../core/captions.js";
 import { group, groupOf, hiddenShare, marked, regroup } from "../core/words.js";
-import { heatmap } from "../draw/plots.js";
+import { heatmap } from "../draw/heatmap.js";
 
 /** @typedef {{merge?: boolean, hide?: boolean, colour?: string}} Options */
 
@@ -42,7 +42,7 @@ export const labels = (groups) => groups.map(({ label }) => label);
 /**
  * @param {HTMLElement} host
  * @param {Table} table
- * @param {Partial<import("../draw/plots.js").HeatmapSpec> & {height: number, token?: number,
+ * @param {Partial<import("../draw/heatmap.js").HeatmapSpec> & {height: number, token?: number,
  *   onPick?: (query: number, key: number) => void}} extra
  */
 export function drawAttention(

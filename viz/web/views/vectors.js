@@ -4,10 +4,10 @@ import { t } from "../core/captions.js";
 import { div, fill, h } from "../core/dom.js";
 import { marked } from "../core/words.js";
 import { colourLimit } from "../draw/pixels.js";
-import { heatmap } from "../draw/plots.js";
+import { heatmap } from "../draw/heatmap.js";
 
 /**
- * @typedef {{title: string, role?: string, spec: Omit<import("../draw/plots.js").HeatmapSpec,
+ * @typedef {{title: string, role?: string, spec: Omit<import("../draw/heatmap.js").HeatmapSpec,
  *   "height">}} Panel
  */
 

@@ -1,87 +1,12 @@
-// The Plotly pictures: heatmaps and curves.
+// A matrix as a labelled Plotly heatmap.
 
 import { t } from "../core/captions.js";
-import { em, textWidth } from "../core/dom.js";
-import { at, clamp, fixed, largestMagnitude, range, row } from "../core/math.js";
+import { at, fixed, largestMagnitude, range, row } from "../core/math.js";
 import { colorscale, ink, theme } from "../core/theme.js";
+import { axis, LONG_AXIS, measure, shorten } from "./axes.js";
 import { annotateCells, swapValues } from "./cells.js";
 import { colourLimit } from "./pixels.js";
-
-const CONFIG = {
-  displayModeBar: false,
-  displaylogo: false,
-  showSendToCloud: false,
-  showTips: false,
-  doubleClick: "reset",
-};
-const LONGEST_LABEL = 18;
-const LONG_AXIS = 64;
-
-/** @type {Promise<unknown>} */
-let plotlyLoaded = Promise.resolve();
-/** @type {Set<HTMLElement>} */
-const drawn = new Set();
-/** @type {WeakMap<HTMLElement, HeatmapSpec>} */
-const specs = new WeakMap();
-/**
- * All that a heatmap was last drawn with, apart from its values.
- * @type {WeakMap<HTMLElement, string>}
- */
-const settings = new WeakMap();
-
-/** @param {string} url */
-export function loadPlotly(url) {
-  plotlyLoaded = new Promise((resolve, reject) => {
-    const onerror = () => reject(new Error("Plotly could not be loaded. Reload the page."));
-    document.head.append(
-      Object.assign(document.createElement("script"), { src: url, onload: resolve, onerror }),
-    );
-  });
-}
-
-/**
- * Plotly reads labels as HTML, and "$" as the start of a formula.
- * @param {string} text
- */
-const escape = (text) =>
-  (text || " ").replace(/[&<>$%]/g, (character) => `&#${character.charCodeAt(0)};`);
-
-/** @param {string} text */
-const shorten = (text) =>
-  [...text].length > LONGEST_LABEL ? `${[...text].slice(0, LONGEST_LABEL - 1).join("")}…` : text;
-
-/**
- * @param {HTMLElement} host
- * @param {object[]} data
- * @param {object} layout
- */
-async function draw(host, data, layout) {
-  await plotlyLoaded;
-  for (const old of drawn) {
-    if (!old.isConnected && old !== host && drawn.delete(old)) Plotly.purge(old);
-  }
-  const font = {
-    family: getComputedStyle(host).fontFamily,
-    size: 0.875 * em(host),
-    color: theme.text,
-  };
-  const clear = "rgba(0,0,0,0)";
-  const isNew = !drawn.has(host);
-  drawn.add(host);
-  await Plotly.react(
-    host,
-    data,
-    {
-      font,
-      paper_bgcolor: clear,
-      plot_bgcolor: clear,
-      hoverlabel: { font: { size: font.size } },
-      ...layout,
-    },
-    CONFIG,
-  );
-  return isNew;
-}
+import { draw, escape, isDrawn } from "./plotly.js";
 
 /**
  * @typedef {object} HeatmapSpec
@@ -106,85 +31,13 @@ async function draw(host, data, layout) {
  * @property {(cell: [number, number] | null) => void} [onHover]
  */
 
+/** @type {WeakMap<HTMLElement, HeatmapSpec>} */
+const specs = new WeakMap();
 /**
- * Positions are categories named "0", "1"… with the tokens as aliases. Repeated words then stay
- * apart, digits do not become a scale, and zooming into a long axis brings back every label.
- * @param {string[]} labels
- * @param {string | undefined} title
- * @param {boolean} zooms
- * @param {number} size
+ * All that a heatmap was last drawn with, apart from its values.
+ * @type {WeakMap<HTMLElement, string>}
  */
-function axis(labels, title, zooms, size) {
-  return {
-    type: "category",
-    categoryorder: "array",
-    categoryarray: labels.map((_, i) => String(i)),
-    labelalias: { ...labels },
-    title: { text: title ?? "", font: { color: theme.muted, size }, standoff: 6 },
-    showgrid: false,
-    zeroline: false,
-    ticks: "",
-    fixedrange: !zooms,
-  };
-}
-
-/**
- * Margins and cell size, worked out here because Plotly's automatic ones draw twice.
- * @param {HTMLElement} host
- * @param {HeatmapSpec} spec
- */
-function measure(host, spec) {
-  const { values, rowTitle, colTitle } = spec;
-  const size = 0.875 * em(host);
-  const font = `${size}px ${getComputedStyle(host).fontFamily}`;
-  const widest = (/** @type {string[]} */ labels) =>
-    Math.max(
-      ...[...labels, ...(spec.roomFor ?? []).map(shorten)].map((label) => textWidth(label, font)),
-    );
-  const available = host.clientWidth || 600;
-  const narrow = available < 30 * size;
-  const asides = available > 44 * size && values.rows <= LONG_AXIS ? spec.asides : undefined;
-  const rows = spec.rows.map(
-    (label, i) => shorten(label) + (asides ? `  (${shorten(asides[i])})` : ""),
-  );
-  const colWidth = spec.cols ? widest(spec.cols.map(shorten)) : 0;
-  const l = (rows.length ? widest(rows) : 0) + 8 + (rowTitle ? 1.7 * size : 0);
-  const r = spec.legend === null ? 6 : (narrow ? 3.4 : 5) * size;
-  const cellWidth = Math.min(
-    (available - l - r) / values.cols,
-    spec.cols ? Math.max(5 * size, colWidth + 8) : Infinity,
-  );
-  const angle = !spec.cols || colWidth + 4 <= cellWidth ? 0 : cellWidth > 1.9 * size ? -40 : -90;
-  const labelHeight =
-    angle === 0 ? 1.3 * size : angle === -90 ? colWidth + 4 : 0.65 * colWidth + size;
-  const top = labelHeight + 6 + (colTitle ? 1.7 * size : 0);
-  const cellHeight = clamp((spec.height - top - 8) / values.rows, 60 / values.rows, 3.4 * size);
-  const lean =
-    angle === -40 && spec.cols
-      ? 0.77 * widest(spec.cols.slice(-1).map(shorten)) - cellWidth / 2
-      : 0;
-  const margin = {
-    l: Math.round(l),
-    r: Math.round(Math.max(r, lean)),
-    t: Math.round(top),
-    b: 8,
-    pad: 2,
-    autoexpand: false,
-  };
-  const across = Math.floor(Math.min(available - margin.l - margin.r, cellWidth * values.cols));
-  const down = Math.floor(cellHeight * values.rows);
-  return {
-    size,
-    narrow,
-    asides,
-    angle,
-    margin,
-    cellWidth: across / values.cols,
-    cellHeight: down / values.rows,
-    width: margin.l + across + margin.r,
-    height: margin.t + down + margin.b,
-  };
-}
+const settings = new WeakMap();
 
 /**
  * The end of the weight scale: 1, or the largest weight in a long text, where all may be small.
@@ -295,7 +148,7 @@ export async function heatmap(host, spec) {
   };
   const setting =
     zooms || spec.floor || shown < values.rows ? "" : JSON.stringify([cells, masked, layout]);
-  if (setting && setting === settings.get(host) && drawn.has(host)) {
+  if (setting && setting === settings.get(host) && isDrawn(host)) {
     swapValues(host, z, values, { scale, limit });
   } else if (await draw(host, [{ ...cells, z }, ...masked], layout)) listen(host);
   settings.set(host, setting);
@@ -353,67 +206,7 @@ function listen(host) {
  * @param {[number, number] | null} cell
  */
 export function pointAt(host, cell) {
-  if (!drawn.has(host)) return;
+  if (!isDrawn(host)) return;
   if (cell) Plotly.Fx.hover(host, { xval: cell[1], yval: cell[0] }, "xy");
   else Plotly.Fx.unhover(host);
-}
-
-/**
- * @param {HTMLElement} host
- * @param {{lines: {name: string, x: number[], y: number[]}[], xTitle: string, yTitle: string,
- *   height: number, xRange?: number[], yRange?: number[], marker?: number, yFormat?: string}} spec
- */
-export async function curves(
-  host,
-  { lines, xTitle, yTitle, height, xRange, yRange, marker, yFormat },
-) {
-  const size = em(host);
-  const style = (/** @type {string} */ text) => ({
-    title: { text, font: { color: theme.muted }, standoff: 6 },
-    gridcolor: theme.line,
-    zerolinecolor: theme.line,
-    fixedrange: true,
-  });
-  host.setAttribute("role", "img");
-  host.setAttribute("aria-label", `${yTitle} / ${xTitle}`);
-  await draw(
-    host,
-    lines.map(({ name, x, y }, index) => ({
-      type: "scatter",
-      mode: "lines",
-      name: escape(name),
-      x,
-      y,
-      line: { color: theme.heads[index], width: 2.5 },
-    })),
-    {
-      width: host.clientWidth,
-      height,
-      margin: { l: 4 * size, r: size, t: (lines.length > 1 ? 2.2 : 0.6) * size, b: 2.8 * size },
-      showlegend: lines.length > 1,
-      legend: { orientation: "h", y: 1, yanchor: "bottom" },
-      hovermode: "x",
-      xaxis: { ...style(xTitle), range: xRange },
-      yaxis: {
-        ...style(yTitle),
-        range: yRange,
-        tickformat: yFormat,
-        hoverformat: yFormat ?? ".3f",
-      },
-      shapes:
-        marker === undefined
-          ? []
-          : [
-              {
-                type: "line",
-                x0: marker,
-                x1: marker,
-                yref: "paper",
-                y0: 0,
-                y1: 1,
-                line: { color: theme.accent, width: 2 },
-              },
-            ],
-    },
-  );
 }

@@ -1,0 +1,65 @@
+// Line charts.
+
+import { em } from "../core/dom.js";
+import { theme } from "../core/theme.js";
+import { draw, escape } from "./plotly.js";
+
+/**
+ * @param {HTMLElement} host
+ * @param {{lines: {name: string, x: number[], y: number[]}[], xTitle: string, yTitle: string,
+ *   height: number, xRange?: number[], yRange?: number[], marker?: number, yFormat?: string}} spec
+ */
+export async function curves(
+  host,
+  { lines, xTitle, yTitle, height, xRange, yRange, marker, yFormat },
+) {
+  const size = em(host);
+  const style = (/** @type {string} */ text) => ({
+    title: { text, font: { color: theme.muted }, standoff: 6 },
+    gridcolor: theme.line,
+    zerolinecolor: theme.line,
+    fixedrange: true,
+  });
+  host.setAttribute("role", "img");
+  host.setAttribute("aria-label", `${yTitle} / ${xTitle}`);
+  await draw(
+    host,
+    lines.map(({ name, x, y }, index) => ({
+      type: "scatter",
+      mode: "lines",
+      name: escape(name),
+      x,
+      y,
+      line: { color: theme.heads[index], width: 2.5 },
+    })),
+    {
+      width: host.clientWidth,
+      height,
+      margin: { l: 4 * size, r: size, t: (lines.length > 1 ? 2.2 : 0.6) * size, b: 2.8 * size },
+      showlegend: lines.length > 1,
+      legend: { orientation: "h", y: 1, yanchor: "bottom" },
+      hovermode: "x",
+      xaxis: { ...style(xTitle), range: xRange },
+      yaxis: {
+        ...style(yTitle),
+        range: yRange,
+        tickformat: yFormat,
+        hoverformat: yFormat ?? ".3f",
+      },
+      shapes:
+        marker === undefined
+          ? []
+          : [
+              {
+                type: "line",
+                x0: marker,
+                x1: marker,
+                yref: "paper",
+                y0: 0,
+                y1: 1,
+                line: { color: theme.accent, width: 2 },
+              },
+            ],
+    },
+  );
+}

@@ -1,0 +1,71 @@
+// Loading Plotly, and drawing with it in the page's font and colours.
+
+import { em } from "../core/dom.js";
+import { theme } from "../core/theme.js";
+
+const CONFIG = {
+  displayModeBar: false,
+  displaylogo: false,
+  showSendToCloud: false,
+  showTips: false,
+  doubleClick: "reset",
+};
+
+/** @type {Promise<unknown>} */
+let plotlyLoaded = Promise.resolve();
+/** @type {Set<HTMLElement>} */
+const drawn = new Set();
+
+/** @param {HTMLElement} host */
+export const isDrawn = (host) => drawn.has(host);
+
+/** @param {string} url */
+export function loadPlotly(url) {
+  plotlyLoaded = new Promise((resolve, reject) => {
+    const onerror = () => reject(new Error("Plotly could not be loaded. Reload the page."));
+    document.head.append(
+      Object.assign(document.createElement("script"), { src: url, onload: resolve, onerror }),
+    );
+  });
+}
+
+/**
+ * Plotly reads labels as HTML, and "$" as the start of a formula.
+ * @param {string} text
+ */
+export const escape = (text) =>
+  (text || " ").replace(/[&<>$%]/g, (character) => `&#${character.charCodeAt(0)};`);
+
+/**
+ * Resolves to true if the host had no plot before.
+ * @param {HTMLElement} host
+ * @param {object[]} data
+ * @param {object} layout
+ */
+export async function draw(host, data, layout) {
+  await plotlyLoaded;
+  for (const old of drawn) {
+    if (!old.isConnected && old !== host && drawn.delete(old)) Plotly.purge(old);
+  }
+  const font = {
+    family: getComputedStyle(host).fontFamily,
+    size: 0.875 * em(host),
+    color: theme.text,
+  };
+  const clear = "rgba(0,0,0,0)";
+  const isNew = !drawn.has(host);
+  drawn.add(host);
+  await Plotly.react(
+    host,
+    data,
+    {
+      font,
+      paper_bgcolor: clear,
+      plot_bgcolor: clear,
+      hoverlabel: { font: { size: font.size } },
+      ...layout,
+    },
+    CONFIG,
+  );
+  return isNew;
+}
