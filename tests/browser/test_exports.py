@@ -66,6 +66,13 @@ def test_the_exported_lesson_has_every_step(new_tab, tmp_path):
     assert not tab.requests
 
 
+def test_the_lesson_page_exports_the_lesson(tab, new_tab, tmp_path):
+    tab.open("lesson", text="I miss you.").press("Export")
+    (tmp_path / "lesson.html").write_bytes(tab.download("Lesson").read_bytes())
+    copy = new_tab((tmp_path / "lesson.html").as_uri(), offline=True).open()
+    assert copy.key("PageDown").texts(".sentence-box") == tab.texts(".sentence-box")
+
+
 def test_the_example_notebook_runs_and_its_two_traces_do_not_clash(new_tab, tmp_path):
     notebook = nbformat.read(ROOT / "examples" / "tour.ipynb", 4)
     with ThreadPoolExecutor(1) as pool:  # this thread's event loop is Playwright's

@@ -125,3 +125,14 @@ def test_a_wrong_guess_is_corrected_and_links_lead_to_the_lab(tab):
     ).click()
     tab.page.wait_for_selector(".page-lab .changes")
     assert "no positional encoding" in tab.text(".experiment")
+
+
+def test_the_sentence_can_change_while_presenting(tab):
+    tab.open("lesson", present=1).page.get_by_label("Text", exact=True).fill("I miss you.")
+    tab.key("Enter").page.locator(".sentence-box", has_text="I miss you.").wait_for()
+    assert tab.settle().key("ArrowRight").text(".presenting .prose h2") == STEPS[1].title
+
+    tab.page.get_by_label("Text", exact=True).fill("very " * 200)
+    tab.key("Enter").page.locator(".notice.error").wait_for()
+    assert not tab.texts(".presenting")
+    assert tab.type_sentence("Hi").text(".presenting .sentence-box") == "Hi"

@@ -96,6 +96,12 @@ def _page(q: Question) -> bytes:
     return explore_html(q.trace()).encode()
 
 
+def _lesson(q: Question) -> bytes:
+    from viz.export.lesson import lesson_html
+
+    return lesson_html(q.model, [q.request.text]).encode()
+
+
 def _qr_code(q: Question) -> bytes:
     if len(q.text.encode()) > MOST_QR_CHARACTERS:
         raise HeedmapError("This link is too long for a QR code. Copy it instead.")
@@ -120,6 +126,7 @@ SLOW: dict[str, Answer] = {
     "sweep": _sweep,
     "probe": _probe,
     "page": _page,
+    "lesson": _lesson,
     "file": lambda q: trace_bytes(q.trace()),
 }
 WITHOUT_MODEL: dict[str, Answer] = {

@@ -189,6 +189,7 @@ export class App {
       }
       store.fromLink = false;
       this.body.hidden = this.actions.hidden = true;
+      this.root.classList.remove("presenting"); // uncover the sentence bar, where the remedy is
       this.output.textContent = "";
       return this.drawNotices([], messageOf(error));
     }

@@ -1,7 +1,7 @@
 // Chapter 6: position.
 
 import { t } from "../core/captions.js";
-import { div, h, notice } from "../core/dom.js";
+import { div, h, notice, span } from "../core/dom.js";
 import { at, column, dot, fixed, matrix, norm, range, row } from "../core/math.js";
 import { SHUFFLES } from "../core/store.js";
 import { marked } from "../core/words.js";
@@ -264,7 +264,7 @@ export const SCENES = {
         scheme,
         (value) => scene.adjust({ scheme: value }),
       ),
-      model,
+      !!model && span("quiet", `${t("model")}: ${model}`),
     );
     const explanation = h("p", { class: "hint" }, t(`positions.${scheme}`));
     if (!model) {

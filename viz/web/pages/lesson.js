@@ -5,7 +5,7 @@ import { div, fill, h, span } from "../core/dom.js";
 import { NO_EXPERIMENT } from "../core/experiment.js";
 import { clamp } from "../core/math.js";
 import { initialOf, readLink } from "../core/store.js";
-import { button, select } from "../draw/controls.js";
+import { button, select, textBox } from "../draw/controls.js";
 import { SCENES as attention } from "../lesson/attention.js";
 import { SCENES as blackbox, youAreHere } from "../lesson/blackbox.js";
 import { SCENES as decoder } from "../lesson/decoder.js";
@@ -68,6 +68,26 @@ function shrinkToFit(element) {
       return;
     }
   }
+}
+
+/**
+ * Presenting hides the sentence bar, yet steps ask the class for another sentence.
+ * @param {App} app
+ */
+function presentedSentence(app) {
+  if (!app.server.live) return span("lesson-sentence quiet", app.context.text);
+  return div(
+    "lesson-sentence",
+    textBox(
+      t("sentence"),
+      app.context.text,
+      (text) => {
+        /** @type {HTMLElement | null} */ (document.activeElement)?.blur(); // so that arrows turn pages
+        app.open({ text });
+      },
+      { "aria-label": t("sentence") },
+    ),
+  );
 }
 
 /**
@@ -156,7 +176,7 @@ export function mount(root, app) {
         ),
       ),
       present
-        ? span("lesson-sentence quiet", app.context.text)
+        ? presentedSentence(app)
         : [
             lang !== "en" && span("quiet", t("lesson.translated")),
             select(t("lesson.language"), LANGUAGES, lang, (value) => store.set({ lang: value })),

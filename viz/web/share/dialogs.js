@@ -169,6 +169,13 @@ export function openExport(app) {
           format("HTML", "Explore and Decode in one file that works offline", "heedmap.html", () =>
             server.bytes("page", trace.origin),
           ),
+          app.context.page === "lesson" &&
+            format(
+              "Lesson",
+              "The whole lesson on this sentence, for a static host",
+              "lesson.html",
+              () => server.bytes("lesson", trace.origin),
+            ),
           format("Trace", "Every array, for heedmap.load_trace()", "trace.heedmap", () =>
             server.bytes("file", trace.origin),
           ),
