@@ -27,7 +27,7 @@ class Config:
     architecture: Architecture
     max_tokens: Annotated[int, msgspec.Meta(ge=1, le=512)]
     trained_tokens: int  # 99.9% of the training inputs were no longer than this
-    examples: tuple[str, ...]
+    examples: Annotated[tuple[str, ...], msgspec.Meta(min_length=1)]  # pages open on the first
     sha256: dict[str, str] = field(default_factory=dict)  # of the other two files
     format: str = FORMAT
     version: int = VERSION

@@ -101,10 +101,8 @@ def output_text(tokens: Sequence[Token]) -> str:
 
 @torch.inference_mode()
 def generate_text(backend: Backend, request: Request) -> tuple[str, tuple[str, ...]]:
-    """The output and any warnings, without assembling a Trace."""
+    """A decoding model's output and any warnings, without assembling a Trace."""
     reading = read_request(backend, request)
-    if not backend.description.decodes:
-        raise HeedmapError(f"{backend.description.name} only reads text. Choose a translator.")
     plan = plan_output(backend, request, reading)
     _, output, _ = _decode_and_record(backend, reading, plan, request)
     cut = () if output[-1] in plan.end_ids else (_cut_note(len(output)),)

@@ -1,10 +1,13 @@
 """Sentence pairs to padded tensors."""
 
 import random
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+
+import torch
+from torch import Tensor
 
 from model.corpus.pairs import Pair
-from model.tokenizer import END, START, Tokenizer
+from model.tokenizer import END, PAD, START, Tokenizer
 
 Example = tuple[list[int], list[int]]  # source + END, and START + target + END
 
@@ -37,3 +40,15 @@ def make_chunks(examples: list[Example], tokens: int, rng: random.Random) -> lis
         chunks[-1].append(example)
     rng.shuffle(chunks)
     return chunks
+
+
+def pad(rows: Sequence[Sequence[int]]) -> Tensor:
+    """Rows of unequal length -> ids [batch, token]."""
+    width = max(map(len, rows))
+    return torch.tensor([[*row, *[PAD] * (width - len(row))] for row in rows])
+
+
+def padding_mask(ids: Tensor) -> Tensor | None:
+    """[batch, 1, 1, key], True at real tokens; None when there is no padding to hide."""
+    real = ids != PAD
+    return None if real.all() else real[:, None, None, :]

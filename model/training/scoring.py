@@ -7,12 +7,13 @@ from itertools import zip_longest
 
 import sacrebleu
 import torch
+from torch import Tensor
 
-from model.batching import greedy, pad, padding_mask
 from model.corpus.pairs import Pair
-from model.tokenizer import END, Tokenizer
+from model.tokenizer import END, START, Tokenizer
+from model.training.batches import pad, padding_mask
 from model.training.chinese import is_chinese
-from model.transformer import Transformer
+from model.transformer import KVCache, Transformer
 from model.translator import usual_output_limit
 
 BATCH = 64
@@ -23,6 +24,25 @@ class Scores:
     bleu: float
     chrf: float
     sentences: int
+
+
+def _greedy(
+    network: Transformer, memory: Tensor, memory_mask: Tensor | None, limits: Sequence[int]
+) -> list[list[int]]:
+    """Take the likeliest token at each step. A row ends with END, or at its limit without it."""
+    outputs: list[list[int]] = [[] for _ in limits]
+    unfinished = set(range(len(limits)))
+    cache: KVCache = {}
+    latest = torch.full((len(limits), 1), START, device=memory.device)
+    while unfinished:
+        logits = network.decode(latest, memory, memory_mask, cache=cache)  # [batch, 1, vocab]
+        latest = logits.argmax(dim=-1)
+        for row, (token,) in enumerate(latest.tolist()):
+            if row in unfinished:
+                outputs[row].append(token)
+                if token == END or len(outputs[row]) == limits[row]:
+                    unfinished.remove(row)
+    return outputs
 
 
 @torch.inference_mode()
@@ -38,7 +58,7 @@ def translate_all(network: Transformer, tokenizer: Tokenizer, texts: Sequence[st
         mask = padding_mask(ids)
         limits = [usual_output_limit(len(sources[index])) for index in indices]
         for index, output in zip(
-            indices, greedy(network, network.encode(ids, mask), mask, limits), strict=True
+            indices, _greedy(network, network.encode(ids, mask), mask, limits), strict=True
         ):
             outputs[index] = tokenizer.decode(output)
     network.train(was_training)

@@ -10,10 +10,9 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from model.batching import pad, padding_mask
 from model.files import write_atomically
 from model.tokenizer import PAD
-from model.training.batches import Example
+from model.training.batches import Example, pad, padding_mask
 from model.training.muon import Muon
 from model.transformer import Transformer
 

@@ -68,6 +68,13 @@ def test_altered_sizes_are_refused_before_anything_is_built(folder, change, mess
         heedmap.load(folder)
 
 
+def test_a_config_with_no_example_is_refused(folder):
+    config = json.loads((folder / "config.json").read_text())
+    (folder / "config.json").write_text(json.dumps(config | {"examples": []}))
+    with pytest.raises(heedmap.HeedmapError, match=r"config\.json is damaged.*examples"):
+        heedmap.load(folder)
+
+
 def test_a_later_version_asks_for_an_upgrade(folder):
     path = folder / "config.json"
     path.write_text(path.read_text().replace('"version": 1', '"version": 2'))

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from torch import nn
 
 from model.attention import attend
-from model.batching import pad, padding_mask
 from model.config import Architecture
 from model.probe import Recorder
+from model.training.batches import pad, padding_mask
 from model.transformer import Transformer, sinusoids
 from tests.helpers import close
 
