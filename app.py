@@ -16,4 +16,4 @@ def main() -> None:
     st.navigation(list(pages.values()), position="top").run()
 
 
-app = st.App(main, routes=[*ROUTES, *page_routes(PAGES[1:])], lifespan=lifespan)
+app = st.App(main, routes=[*ROUTES, *page_routes(PAGES)], lifespan=lifespan)

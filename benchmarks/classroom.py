@@ -2,23 +2,20 @@
 
 import itertools
 import random
-import re
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from pathlib import Path
 from typing import Any
 
 import msgspec
 import numpy as np
-import psutil
 from streamlit.proto.BackMsg_pb2 import BackMsg
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from websockets.sync.client import connect
 
 import heedmap
-from benchmarks.measure import Row
+from benchmarks.measure import Row, server_process
 from tests.helpers import ask, ask_bytes, serving
 
 VISITORS, WINDOW_SECONDS = 100, 20
@@ -34,17 +31,6 @@ def sentences(count: int) -> list[str]:
     )
     every = [" ".join(words) for words in itertools.product(*(part.split("|") for part in parts))]
     return random.Random(0).sample(every, count)
-
-
-def _server() -> psutil.Process:
-    return next(child for child in psutil.Process().children() if "serve" in child.cmdline())
-
-
-def peak_megabytes() -> float:
-    """The running server's high-water mark, which Linux keeps."""
-    found = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{_server().pid}/status").read_text())
-    assert found
-    return int(found[1]) * 1024 / 1e6
 
 
 class Visitor:
@@ -114,6 +100,6 @@ def memory() -> Iterator[Row]:
         for count, text in enumerate(sentences(5000), 1):
             ask_bytes(url, "trace", model="en-fr", request={"text": text})
             if count in (500, 5000):
-                sizes.append(_server().memory_info().rss / 1e6)
+                sizes.append(server_process().memory_info().rss / 1e6)
     yield Row("Memory after 5,000 sentences beside 500", sizes[1], sizes[0], "MB", 1.2)
     yield Row("Memory after 5,000 sentences beside its limit", sizes[1], 1000, "MB", 1)

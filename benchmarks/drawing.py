@@ -12,7 +12,7 @@ import torch
 from playwright.sync_api import Browser, Page, sync_playwright
 
 import heedmap
-from benchmarks.measure import Row, alternate, milliseconds
+from benchmarks.measure import Row, alternate, milliseconds, peak_megabytes, server_process
 from tests.browser.driver import Tab, launch
 from tests.helpers import ROOT, ask, serving, streamlit_run
 
@@ -126,13 +126,11 @@ def _heedmap(tab: Any, tokens: int) -> tuple[float, float]:
 
 
 def long_input() -> Iterator[Row]:
-    from benchmarks.classroom import peak_megabytes
-
     with chromium() as browser:
         with serving("--model", BERT) as url:
             tab = Tab(browser, url).open()
             (time_128, bytes_128), (time_512, bytes_512) = _heedmap(tab, 128), _heedmap(tab, 512)
-            peak = peak_megabytes()
+            peak = peak_megabytes(server_process().pid)
         (peer_128, peer_bytes), (peer_64, _) = _bertviz(browser, 128), _bertviz(browser, 64)
     yield Row("BERT at 128 tokens beside BertViz, time", time_128, peer_128, "ms", 1 / 10)
     yield Row(
@@ -158,6 +156,6 @@ def start_up() -> Iterator[Row]:
         times = alternate(
             lambda: time_to(serving, "", ".hm image"),
             lambda: time_to(peer_app, "?bare", "[data-testid=stText]"),
-            3,
+            11,
         )
     yield Row("Command to first picture, beside a bare page", *times, "ms", 1.5)

@@ -1,9 +1,13 @@
-"""Rows of the results table, and timing two things fairly."""
+"""Rows of the results table, and measuring two things fairly."""
 
+import re
 import statistics
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
 
 
 @dataclass(frozen=True)
@@ -41,3 +45,14 @@ def alternate(
     """Median of each, taken in turns after one warm-up, so that drift touches both alike."""
     pairs = [(ours(), peer()) for _ in range(rounds + 1)][1:]
     return statistics.median(a for a, _ in pairs), statistics.median(b for _, b in pairs)
+
+
+def server_process() -> psutil.Process:
+    return next(child for child in psutil.Process().children() if "serve" in child.cmdline())
+
+
+def peak_megabytes(pid: int) -> float:
+    """Linux's high-water mark for a live process. Unlike ru_maxrss, it leaves out the parent's."""
+    found = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
+    assert found
+    return int(found[1]) * 1024 / 1e6

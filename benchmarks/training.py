@@ -1,6 +1,5 @@
 """How soon the toy task is learned, and how `heedmap train` grows with its corpus."""
 
-import os
 import random
 import subprocess
 import tempfile
@@ -10,7 +9,7 @@ from pathlib import Path
 
 import torch
 
-from benchmarks.measure import Row
+from benchmarks.measure import Row, peak_megabytes
 from model.training.toy import Recipe, ToyRun
 from tests.helpers import HEEDMAP
 
@@ -42,9 +41,10 @@ def _until_first_step(pairs: int) -> tuple[float, float]:
         command = [*HEEDMAP, "train", str(corpus), "--out", f"{folder}/out"]
         process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
         assert process.stdout and any("min left" in line for line in process.stdout)
-        seconds = time.perf_counter() - started
+        measured = time.perf_counter() - started, peak_megabytes(process.pid)
         process.kill()
-        return seconds, os.wait4(process.pid, 0)[2].ru_maxrss * 1024 / 1e6
+        process.wait()
+        return measured
 
 
 def corpus_scaling() -> Iterator[Row]:

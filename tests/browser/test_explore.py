@@ -17,6 +17,14 @@ def test_it_opens_drawn_on_the_aligning_head_within_one_screen(tab, trace):
     assert box["y"] + box["height"] <= 720
 
 
+def test_every_file_is_asked_for_once_and_before_the_model_is(tab):
+    asked = [url.partition("_heedmap/")[2] for url in tab.open().requests]
+    files = [name for name in asked if name.startswith("web/")]
+    assert len(files) == len(set(files)) and "web/plotly.min.js" in files
+    socket = next(i for i, url in enumerate(tab.requests) if url.startswith("ws:"))
+    assert not [name for name in asked[socket:] if name.startswith("web/")]
+
+
 def test_typing_clicking_and_keys_draw_the_traces_values_with_no_request(tab, model):
     trace = model.trace(TIRED)
     tab.open().type_sentence(TIRED)

@@ -19,13 +19,18 @@ const drawn = new Set();
 /** @param {HTMLElement} host */
 export const isDrawn = (host) => drawn.has(host);
 
-/** @param {string} url */
+/**
+ * Load Plotly, unless the start page has begun to.
+ * @param {string} url
+ */
 export function loadPlotly(url) {
+  if ("Plotly" in window) return;
+  const script =
+    document.getElementById("heedmap-plotly") ??
+    document.head.appendChild(Object.assign(document.createElement("script"), { src: url }));
   plotlyLoaded = new Promise((resolve, reject) => {
-    const onerror = () => reject(new Error("Plotly could not be loaded. Reload the page."));
-    document.head.append(
-      Object.assign(document.createElement("script"), { src: url, onload: resolve, onerror }),
-    );
+    script.onload = resolve;
+    script.onerror = () => reject(new Error("Plotly could not be loaded. Reload the page."));
   });
 }
 
