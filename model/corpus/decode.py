@@ -62,7 +62,9 @@ def _guess_encoding(name: str, data: bytes) -> str:
         if data.startswith(mark):
             return encoding
     sample = data[:_SAMPLE]
-    if sample.count(0) > 0.02 * len(sample):
+    # UTF-16 has NULs all through. One at a line's end is only an export's padding.
+    padding = len(re.findall(rb"(?m)(?<=[^\0][^\0])\0\r?$", sample))
+    if sample.count(0) - padding > 0.02 * len(sample):
         even, odd = sample[::2].count(0), sample[1::2].count(0)
         if min(even, odd) > 0.3 * max(even, odd):
             raise HeedmapError(f"{name} is not a text file. Save it as UTF-8 text.")

@@ -182,3 +182,17 @@ def test_the_dev_split_shares_no_sentence_with_training(numbers):
     assert sorted(train + dev) == sorted(pairs)
     assert {s for pair in train for s in pair}.isdisjoint(s for pair in dev for s in pair)
     assert without_dev(pairs, dev) == train
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Hi there\0\nTrès bien\n", "utf-8"),
+        ("One\0\r\nTwo\0\r\nFour\0\r\n", "utf-8"),
+        *((text, f"utf-16-{order}") for text in ("Hi", "猫 a\n狗 b\n") for order in ("le", "be")),
+    ],
+)
+def test_a_stray_nul_is_not_taken_for_utf_16(tmp_path, text, encoding):
+    (tmp_path / "short.txt").write_bytes(text.encode(encoding))
+    lines = decode.read_lines(str(tmp_path / "short.txt"))
+    assert list(map(normalize, lines)) == list(map(normalize, text.splitlines()))
