@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import TypeVar
 
 import torch
 from torch import Tensor
@@ -18,6 +19,7 @@ from model.trace import Branch, Candidate, Step, Trace, checked_index
 
 MAX_CHARACTERS = 100_000  # longer text is refused without being tokenized
 _SENTENCE_ENDS = (".", "!", "?", "。", '."', '!"', '?"')
+P = TypeVar("P", bound=Probe)
 
 
 def read_request(backend: Backend, request: Request) -> Reading:
@@ -79,20 +81,21 @@ def forcing(plan: Plan, output: Sequence[int]) -> Plan:
     return replace(plan, forced=tuple(output), limit=len(output))
 
 
-def _decode_and_record(
-    backend: Backend, reading: Reading, plan: Plan, request: Request
-) -> tuple[Recorder, list[int], Tensor]:
+def _decode_with_draft(
+    backend: Backend, reading: Reading, plan: Plan, request: Request, watcher: type[P]
+) -> tuple[P, list[int], Tensor]:
     """One pass over a draft gives what a pass per token would, provided the draft is right."""
-    recorder = Recorder(request.switches)
-    decoder = backend.start(reading, recorder)
-    if request.search.strategy == "greedy" and (draft := decoder.draft(plan)):
+    probe = watcher(request.switches)
+    decoder = backend.start(reading, probe)
+    worth_drafting = request.search.strategy == "greedy" and not plan.is_over(plan.forced)
+    if worth_drafting and (draft := decoder.draft(plan)):
         output, logits = decode(decoder, forcing(plan, draft), request.search)
         free = slice(len(plan.forced), None)
         if logits[free].numpy().argmax(axis=-1).tolist() == output[free]:
-            return recorder, output, logits
-        recorder = Recorder(request.switches)  # rounding settled a near tie the other way
-        decoder = backend.start(reading, recorder)
-    return recorder, *decode(decoder, plan, request.search)
+            return probe, output, logits
+        probe = watcher(request.switches)  # rounding settled a near tie the other way
+        decoder = backend.start(reading, probe)
+    return probe, *decode(decoder, plan, request.search)
 
 
 def output_text(tokens: Sequence[Token]) -> str:
@@ -101,10 +104,10 @@ def output_text(tokens: Sequence[Token]) -> str:
 
 @torch.inference_mode()
 def generate_text(backend: Backend, request: Request) -> tuple[str, tuple[str, ...]]:
-    """A decoding model's output and any warnings, without assembling a Trace."""
+    """A decoding model's output and any warnings, with nothing recorded."""
     reading = read_request(backend, request)
     plan = plan_output(backend, request, reading)
-    _, output, _ = _decode_and_record(backend, reading, plan, request)
+    _, output, _ = _decode_with_draft(backend, reading, plan, request, Probe)
     cut = () if output[-1] in plan.end_ids else (_cut_note(len(output)),)
     text = output_text(label_tokens([backend.piece(token) for token in output]))
     return text.strip(), reading.notes + cut
@@ -134,7 +137,7 @@ def run_trace(backend: Backend, request: Request, reading: Reading | None = None
         else:
             output, _ = decode(decoder, plan, request.search)
         chosen = forcing(plan, output)
-    recorder, output, logits = _decode_and_record(backend, reading, chosen, request)
+    recorder, output, logits = _decode_with_draft(backend, reading, chosen, request, Recorder)
 
     tokens = label_tokens([*reading.opening, *map(backend.piece, output)])
     opening = len(reading.opening)
