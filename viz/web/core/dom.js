@@ -64,6 +64,15 @@ export const div = (className, ...children) => h("div", { class: className }, ..
  */
 export const span = (className, ...children) => h("span", { class: className }, ...children);
 
+/** @param {Child[]} children */
+export const hint = (...children) => h("p", { class: "hint" }, ...children);
+
+/**
+ * @param {string} title
+ * @param {Child} picture
+ */
+export const panel = (title, picture) => div("panel", h("h3", {}, title), picture);
+
 /**
  * A box that scrolls, which a keyboard must be able to reach.
  * @param {string} label

@@ -107,6 +107,16 @@ export function largestMagnitude(values) {
  */
 export const ranking = (values) => range(values.length).sort((a, b) => values[b] - values[a]);
 
+/** @param {number[]} numbers */
+export const ascending = (...numbers) => numbers.sort((a, b) => a - b);
+
+/**
+ * Indices of the `count` largest values, in their own order.
+ * @param {ArrayLike<number>} values
+ * @param {number} count
+ */
+export const topIndices = (values, count) => ascending(...ranking(values).slice(0, count));
+
 /**
  * @param {Matrix} a
  * @param {Matrix} b
@@ -187,6 +197,9 @@ export function fixed(value, digits = 2) {
   const text = value.toFixed(digits);
   return (Number(text) === 0 ? text.replace("-", "") : text).replace("-", "−");
 }
+
+/** @param {number} count */
+export const grouped = (count) => count.toLocaleString("en-US");
 
 /** @param {number} share */
 export function percent(share) {

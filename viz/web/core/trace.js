@@ -95,8 +95,8 @@ export class Trace {
    * @param {string} pattern
    * @returns {HeadScore[]}
    */
-  ranked(pattern, kinds = this.kinds) {
-    return kinds
+  ranked(pattern) {
+    return this.kinds
       .filter((kind) => this.info.kinds[kind].scores[pattern])
       .flatMap((kind) =>
         this.headsOf(kind).map((id) => ({

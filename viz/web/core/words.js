@@ -1,6 +1,6 @@
 // Tokens as the rows and columns of a picture: merged into words, or with special ones hidden.
 
-import { at, matrix, sum } from "./math.js";
+import { at, matrix, range, sum } from "./math.js";
 
 /**
  * The label, with a dot in front when it continues a word.
@@ -55,7 +55,7 @@ export function regroup(weights, rows, cols) {
  * @param {Group[]} cols
  */
 export function hiddenShare(weights, rows, cols) {
-  const everything = [{ label: "", members: [...Array(weights.cols).keys()] }];
+  const everything = [{ label: "", members: range(weights.cols) }];
   const whole = sum(regroup(weights, rows, everything).data);
   return whole ? Math.max(0, 1 - sum(regroup(weights, rows, cols).data) / whole) : 0;
 }

@@ -1,6 +1,6 @@
 // Break the model, run it again, and see what changed.
 
-import { div, fill, h, notice, scroller, span } from "../core/dom.js";
+import { div, fill, h, hint, notice, panel, scroller, span } from "../core/dom.js";
 import { SWITCH_NAMES } from "../core/experiment.js";
 import { percent, range } from "../core/math.js";
 import { Trace } from "../core/trace.js";
@@ -8,7 +8,7 @@ import { resolveToken } from "../core/words.js";
 import { meter } from "../draw/bars.js";
 import { button, checkbox, tokenMenu, toolbar } from "../draw/controls.js";
 import { commonTokens } from "./matching.js";
-import { hint, kindMenu, nothingPredicted, toggled, twoColumns } from "./parts.js";
+import { kindMenu, nothingPredicted, toggled, twoColumns } from "./parts.js";
 
 const LOOK_FOR = /** @type {Record<string, string>} */ ({
   positions:
@@ -83,9 +83,8 @@ function switchPanel({ trace, store, context }) {
  */
 function outputPanel(title, labels, others) {
   const partners = commonTokens(labels, others);
-  return div(
-    "panel",
-    h("h3", {}, title),
+  return panel(
+    title,
     div(
       "chips",
       labels.map((label, i) => h(partners[i] < 0 ? "mark" : "span", { class: "chip" }, label)),

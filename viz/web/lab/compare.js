@@ -1,7 +1,7 @@
 // Two sentences, heads or models side by side, on one colour scale.
 
 import { headName } from "../core/captions.js";
-import { div, fill, h, messageOf, notice } from "../core/dom.js";
+import { div, fill, h, hint, messageOf, notice } from "../core/dom.js";
 import { at, largestMagnitude, matrix } from "../core/math.js";
 import { initialOf } from "../core/store.js";
 import { Trace } from "../core/trace.js";
@@ -11,7 +11,7 @@ import { pointAt, weightLimit } from "../draw/heatmap.js";
 import { attentionTable, labels } from "../views/attention.js";
 import { drawPanels } from "../views/vectors.js";
 import { matchTokens } from "./matching.js";
-import { headRanking, hint, kindMenu } from "./parts.js";
+import { headRanking, kindMenu } from "./parts.js";
 
 /**
  * @param {Token[]} tokens

@@ -1,12 +1,12 @@
 // Which head does this? Rank the heads by a pattern, or by a link between two tokens.
 
 import { headName } from "../core/captions.js";
-import { div, fill, h, messageOf, notice } from "../core/dom.js";
+import { div, fill, h, hint, messageOf, notice } from "../core/dom.js";
 import { initialOf } from "../core/store.js";
 import { marked, resolveToken } from "../core/words.js";
 import { button, segmented, select, tokenButtons, toolbar } from "../draw/controls.js";
 import { attentionTable, drawAttention } from "../views/attention.js";
-import { headRanking, hint, kindMenu, twoColumns } from "./parts.js";
+import { headRanking, kindMenu, twoColumns } from "./parts.js";
 
 const UNCHOSEN = initialOf("layer", "head");
 

@@ -1,6 +1,6 @@
 // Pieces that several of the Lab's tools use.
 
-import { div, h } from "../core/dom.js";
+import { div } from "../core/dom.js";
 import { fixed, largestMagnitude } from "../core/math.js";
 import { bars } from "../draw/bars.js";
 import { select } from "../draw/controls.js";
@@ -52,9 +52,6 @@ export function twoColumns(root) {
   root.replaceChildren(div("lab-columns", controls, picture));
   return { controls, picture };
 }
-
-/** @param {string} text */
-export const hint = (text) => h("p", { class: "hint" }, text);
 
 /** @param {App} app */
 export function nothingPredicted({ context }) {

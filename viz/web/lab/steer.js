@@ -1,12 +1,12 @@
 // Steer decoding: another candidate, a typed target, sampling or beams. And the logit lens.
 
-import { div, fill, h, notice, scroller } from "../core/dom.js";
+import { div, fill, h, hint, notice, scroller } from "../core/dom.js";
 import { percent } from "../core/math.js";
 import { tint } from "../core/theme.js";
 import { candidateBars } from "../draw/bars.js";
 import { button, numberBox, segmented, textBox, tokenButtons, toolbar } from "../draw/controls.js";
 import { beamTree } from "./beams.js";
-import { hint, twoColumns } from "./parts.js";
+import { twoColumns } from "./parts.js";
 
 /** @param {App} app */
 function searchControls({ store }) {

@@ -1,10 +1,10 @@
 // Switch off each head in turn, and map which ones this output depends on.
 
-import { div, fill, h, messageOf, notice } from "../core/dom.js";
+import { div, fill, h, hint, messageOf, notice } from "../core/dom.js";
 import { largestMagnitude, matrix, range } from "../core/math.js";
 import { button } from "../draw/controls.js";
 import { heatmap } from "../draw/heatmap.js";
-import { headRanking, hint, nothingPredicted, toggled, twoColumns } from "./parts.js";
+import { headRanking, nothingPredicted, toggled, twoColumns } from "./parts.js";
 
 const TITLE = "Log-probability that the output loses without each head";
 

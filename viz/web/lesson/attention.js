@@ -8,9 +8,9 @@ import {
   columns,
   fixed,
   largestMagnitude,
-  ranking,
   row,
   softmax,
+  topIndices,
 } from "../core/math.js";
 import { bars } from "../draw/bars.js";
 import { segmented, slider, toolbar } from "../draw/controls.js";
@@ -164,9 +164,7 @@ export const SCENES = {
     const { head, token, keys, controls } = await setUp(scene);
     const dots = row(head.dots, token);
     const picture = div("");
-    const shown = ranking(dots)
-      .slice(0, 8)
-      .sort((a, b) => a - b);
+    const shown = topIndices(dots, 8);
     /** @param {number} divisor */
     function draw(divisor) {
       const weights = softmax(dots.map((value) => value / divisor));

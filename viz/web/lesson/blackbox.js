@@ -2,13 +2,11 @@
 
 import { t } from "../core/captions.js";
 import { div, h, span } from "../core/dom.js";
-import { range } from "../core/math.js";
+import { grouped, range } from "../core/math.js";
 import { bars } from "../draw/bars.js";
 import { button } from "../draw/controls.js";
 import { quiz } from "./quiz.js";
 
-/** @param {number} count */
-const grouped = (count) => count.toLocaleString("en-US");
 const arrow = (direction = "→") => span("flow-arrow", direction);
 
 /**

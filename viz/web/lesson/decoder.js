@@ -2,7 +2,7 @@
 
 import { t } from "../core/captions.js";
 import { div, h } from "../core/dom.js";
-import { argmax, at, fixed, mean, percent, range, row, sum } from "../core/math.js";
+import { argmax, ascending, at, fixed, mean, percent, range, row, sum } from "../core/math.js";
 import { marked } from "../core/words.js";
 import { segmented, toolbar } from "../draw/controls.js";
 import { pixels } from "../draw/pixels.js";
@@ -10,7 +10,7 @@ import { heatmap } from "../draw/heatmap.js";
 import { attentionTable, drawAttention } from "../views/attention.js";
 import { calculation } from "../views/calculation.js";
 import { drawPanels } from "../views/vectors.js";
-import { ascending, largestTokenQuiz, quiz } from "./quiz.js";
+import { largestTokenQuiz, quiz } from "./quiz.js";
 
 /** @param {Scene} scene */
 async function crossHead(scene) {

@@ -1,7 +1,7 @@
 // Chapter 12: what attention does not tell you.
 
 import { t } from "../core/captions.js";
-import { div, h } from "../core/dom.js";
+import { div, panel } from "../core/dom.js";
 import {
   argmax,
   column,
@@ -10,8 +10,8 @@ import {
   mean,
   percent,
   range,
-  ranking,
   sum,
+  topIndices,
 } from "../core/math.js";
 import { marked } from "../core/words.js";
 import { bars } from "../draw/bars.js";
@@ -39,12 +39,6 @@ async function received(trace, kind) {
     lengths: keys.map((_, key) => mean(heads.map(({ norms }) => norms[key]))),
   };
 }
-
-/**
- * @param {string} title
- * @param {Child} picture
- */
-const panel = (title, picture) => div("panel", h("h3", {}, title), picture);
 
 /** @type {Record<string, (scene: Scene) => Promise<void>>} */
 export const SCENES = {
@@ -91,9 +85,10 @@ export const SCENES = {
     const filler = range(keys.length).filter(
       (key) => keys[key].special || /^\p{P}+$/u.test(keys[key].label),
     );
-    const shown = ranking(shares.map((share, key) => share + Number(keys[key].special)))
-      .slice(0, 10)
-      .sort((a, b) => a - b);
+    const shown = topIndices(
+      shares.map((share, key) => share + Number(keys[key].special)),
+      10,
+    );
     /**
      * @param {number[]} values
      * @param {(value: number) => string} format

@@ -2,13 +2,13 @@
 
 import { t } from "../core/captions.js";
 import { div, h, messageOf, notice, scroller, span } from "../core/dom.js";
-import { fixed, mean, percent, range, row } from "../core/math.js";
+import { ascending, fixed, grouped, mean, percent, range, row } from "../core/math.js";
 import { marked } from "../core/words.js";
 import { bars, meter } from "../draw/bars.js";
 import { slider, textBox, toolbar } from "../draw/controls.js";
 import { vectorRow } from "../draw/pixels.js";
 import { createPlayer } from "../views/player.js";
-import { ascending, largestTokenQuiz, quiz } from "./quiz.js";
+import { largestTokenQuiz, quiz } from "./quiz.js";
 
 const loss = (/** @type {Step} */ step) => -Math.log(Math.max(step.chosen.probability, 1e-45));
 
@@ -43,7 +43,7 @@ export const SCENES = {
     const [outputs, all] = await scene.trace.arrays("decoder/output", "logits");
     const logits = row(all, token);
     scene.facts({
-      vocabulary: all.cols.toLocaleString("en-US"),
+      vocabulary: grouped(all.cols),
       token: candidates[0].label,
       logit: fixed(logits[candidates[0].id]),
       probability: percent(candidates[0].probability),

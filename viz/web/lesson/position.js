@@ -1,7 +1,7 @@
 // Chapter 6: position.
 
 import { t } from "../core/captions.js";
-import { div, h, notice, span } from "../core/dom.js";
+import { div, h, hint, notice, span } from "../core/dom.js";
 import { at, column, dot, fixed, matrix, norm, range, row } from "../core/math.js";
 import { SHUFFLES } from "../core/store.js";
 import { marked } from "../core/words.js";
@@ -266,7 +266,7 @@ export const SCENES = {
       ),
       !!model && span("quiet", `${t("model")}: ${model}`),
     );
-    const explanation = h("p", { class: "hint" }, t(`positions.${scheme}`));
+    const explanation = hint(t(`positions.${scheme}`));
     if (!model) {
       return scene.show(
         choices,

@@ -2,7 +2,7 @@
 
 import { t } from "../core/captions.js";
 import { div, h } from "../core/dom.js";
-import { ranking } from "../core/math.js";
+import { ascending, ranking } from "../core/math.js";
 import { bars } from "../draw/bars.js";
 import { button } from "../draw/controls.js";
 
@@ -61,7 +61,7 @@ export function largestTokenQuiz(scene, names, values, format) {
   scene.facts({ answer: names[top[0]], value: format(values[top[0]]) });
   quiz(
     scene,
-    [...top].sort((a, b) => a - b).map(label),
+    ascending(...top).map(label),
     label(top[0]),
     bars(
       top.map((i) => ({
@@ -74,6 +74,3 @@ export function largestTokenQuiz(scene, names, values, format) {
     ),
   );
 }
-
-/** @param {number[]} numbers */
-export const ascending = (...numbers) => numbers.sort((a, b) => a - b);

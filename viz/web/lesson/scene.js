@@ -22,14 +22,17 @@ export class Scene {
     this.height = height;
     this.trace = app.trace;
     this.state = app.store.state;
-    /** The steps' own controls, which the link holds. */
-    this.controls = this.state.lesson;
     /** What lasts while the page is open and stays out of the link: a guess, and the player. */
     this.memory = memory;
     /** Fills the text's placeholders. Every statement about the model goes through here. */
     this.facts = showFacts;
     /** Set by a question once it has been answered. */
     this.answered = false;
+  }
+
+  /** The steps' own controls, which the link holds. */
+  get controls() {
+    return this.app.store.state.lesson;
   }
 
   /** @param {Child[]} children */
@@ -48,7 +51,6 @@ export class Scene {
    */
   adjustQuietly(changes) {
     this.app.store.adjustQuietly("lesson", changes);
-    this.controls = this.app.store.state.lesson;
   }
 
   /**

@@ -2,7 +2,7 @@
 
 import { t } from "../core/captions.js";
 import { div, h, span } from "../core/dom.js";
-import { dot, fixed, norm, range, row } from "../core/math.js";
+import { ascending, dot, fixed, grouped, norm, range, row } from "../core/math.js";
 import { group, marked } from "../core/words.js";
 import { bars } from "../draw/bars.js";
 import { toolbar } from "../draw/controls.js";
@@ -29,7 +29,7 @@ export const SCENES = {
   async pieces(scene) {
     const { keys } = scene.trace.info.kinds.encoder;
     const { ours } = (await scene.ask("anatomy")).header;
-    scene.facts({ n: keys.length, vocabulary: ours.vocab_size.toLocaleString("en-US") });
+    scene.facts({ n: keys.length, vocabulary: grouped(ours.vocab_size) });
     scene.show(
       div("sentence-box", scene.trace.info.request.text),
       span("flow-arrow", "↓"),
@@ -91,11 +91,6 @@ export const SCENES = {
     const n = keys.length;
     const words = scene.trace.info.request.text.trim().split(/\s+/).length;
     scene.facts({ words, n });
-    quiz(
-      scene,
-      [...new Set([words, words + 1, n, n + 2])].sort((a, b) => a - b),
-      n,
-      pieces(keys),
-    );
+    quiz(scene, ascending(words, words + 1, n, n + 2), n, pieces(keys));
   },
 };

@@ -1,6 +1,6 @@
 // Decode: watch the output being written, or see what fills a mask.
 
-import { div, fill, h, notice } from "../core/dom.js";
+import { div, fill, h, hint, notice, panel } from "../core/dom.js";
 import { candidateBars } from "../draw/bars.js";
 import { createPlayer } from "../views/player.js";
 
@@ -20,16 +20,10 @@ function withoutDecoding({ trace, context }) {
     div(
       "panels picture",
       steps.map((step) =>
-        div(
-          "panel",
-          h("h3", {}, `Candidates for the mask at position ${step.position}`),
-          candidateBars(step),
-        ),
+        panel(`Candidates for the mask at position ${step.position}`, candidateBars(step)),
       ),
     ),
-    h(
-      "p",
-      { class: "hint" },
+    hint(
       "An encoder fills every mask in one pass, from the words on both sides. It has no steps to play.",
     ),
   ];
@@ -43,17 +37,18 @@ function withoutDecoding({ trace, context }) {
 export function mount(root, app) {
   const playerHost = div("");
   const fallback = div("");
-  const hint = h(
-    "p",
-    { class: "hint" },
+  const caption = hint(
     "The outlined row is this step, and the tinted tokens are where it looks. Space plays and pauses; ← and → step.",
   );
-  fill(root, h("section", { class: "card", "aria-label": "Decoding" }, playerHost, fallback, hint));
+  fill(
+    root,
+    h("section", { class: "card", "aria-label": "Decoding" }, playerHost, fallback, caption),
+  );
   const player = createPlayer(playerHost, app);
 
   async function update() {
     const decodes = app.trace.info.predicted.length > 0;
-    playerHost.hidden = hint.hidden = !decodes;
+    playerHost.hidden = caption.hidden = !decodes;
     app.keys = decodes ? player.keys : {};
     fill(fallback, !decodes && withoutDecoding(app));
     app.exportable = {

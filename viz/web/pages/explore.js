@@ -1,7 +1,7 @@
 // Explore: every head at a glance, and one of them in detail.
 
 import { headName, t } from "../core/captions.js";
-import { div, fill, fillOnChange, h, span } from "../core/dom.js";
+import { div, fill, fillOnChange, h, hint, span } from "../core/dom.js";
 import { argmax, percent, row } from "../core/math.js";
 import { marked, resolveToken } from "../core/words.js";
 import { button, checkbox, segmented, select, tokenMenu, toolbar } from "../draw/controls.js";
@@ -149,7 +149,7 @@ export function mount(root, app) {
   const title = h("h2");
   const tabs = div("tabs");
   const switches = toolbar();
-  const hint = h("p", { class: "hint" });
+  const caption = hint();
   const picture = div("picture");
   let top = div("plot");
   let bottom = div("plot");
@@ -165,7 +165,7 @@ export function mount(root, app) {
         div("detail-top", title, tabs),
         switches,
         picture,
-        hint,
+        caption,
       ),
     ),
   );
@@ -273,7 +273,7 @@ export function mount(root, app) {
       top,
       bottom,
     });
-    hint.textContent = (showsWeights && MEASURES[colour][1]) || reading;
+    caption.textContent = (showsWeights && MEASURES[colour][1]) || reading;
     app.exportable = { picture, title: title.textContent, choice };
   }
   return { update };

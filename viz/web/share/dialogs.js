@@ -1,6 +1,6 @@
 // The Share and Export dialogs.
 
-import { div, fill, h, messageOf, notice, span } from "../core/dom.js";
+import { div, fill, h, hint, messageOf, notice, span } from "../core/dom.js";
 import { button } from "../draw/controls.js";
 import { save } from "./save.js";
 import { toCanvas, toSvg } from "./snapshot.js";
@@ -58,9 +58,7 @@ export async function openShare(app) {
     code,
     local &&
       !join &&
-      h(
-        "p",
-        { class: "hint" },
+      hint(
         "This link works on this computer only. For a class, start Heedmap with: heedmap serve --host 0.0.0.0",
       ),
   );

@@ -1,8 +1,8 @@
 // One query's whole calculation, in real numbers.
 
 import { t } from "../core/captions.js";
-import { div, h, scroller, span } from "../core/dom.js";
-import { at, fixed, headOutput, range, ranking, row, sum } from "../core/math.js";
+import { div, h, hint, scroller, span } from "../core/dom.js";
+import { at, fixed, headOutput, range, row, sum, topIndices } from "../core/math.js";
 import { meter } from "../draw/bars.js";
 import { colourLimit, preview, strip, vectorRow } from "../draw/pixels.js";
 
@@ -55,12 +55,7 @@ export function calculation(
   const keyLimit = colourLimit(k.data);
   const valueLimit = colourLimit(v.data);
   const allowed = (/** @type {number} */ key) => !mask || !!at(mask, query, key);
-  const shown =
-    keys.length > MOST_KEYS
-      ? ranking(weights)
-          .slice(0, MOST_KEYS / 2)
-          .sort((a, b) => a - b)
-      : range(keys.length);
+  const shown = keys.length > MOST_KEYS ? topIndices(weights, MOST_KEYS / 2) : range(keys.length);
   /**
    * @param {ArrayLike<number>} values
    * @param {string} role
@@ -211,9 +206,7 @@ export function calculation(
       !numbers &&
       div("calc-result role-z", `z = ${preview(z, 6)}`, head.off && ` ${t("calc.off")}`),
     others > 0 &&
-      h(
-        "p",
-        { class: "hint" },
+      hint(
         t("calc.others", {
           count: others,
           weight: fixed(sum(weights) - sum(shown.map((key) => weights[key])), 3),

@@ -1,7 +1,7 @@
 // A thumbnail of every head, by kind and layer or ranked by a score.
 
 import { headName, t } from "../core/captions.js";
-import { div, fill, h, span } from "../core/dom.js";
+import { div, fill, h, hint, span } from "../core/dom.js";
 import { clamp, fixed, largestMagnitude, matrix, range } from "../core/math.js";
 import { theme } from "../core/theme.js";
 import { group, regroup } from "../core/words.js";
@@ -134,7 +134,7 @@ export function createOverview(host, onChoose) {
     const prefix = (/** @type {Kind} */ kind) =>
       trace.kinds.length > 1 ? `${kind.slice(0, kind === "cross" ? 5 : 3)} ` : "";
     return [
-      h("p", { class: "hint" }, trace.info.patterns[state.sort][1]),
+      hint(trace.info.patterns[state.sort][1]),
       div(
         "thumb-ranking",
         ranked.map(({ kind, layer, head, score }, i) =>
