@@ -4,10 +4,10 @@ import random
 import re
 import sys
 
-from model.checkpoint import load_checkpoint
-from model.corpus.pairs import Hints, read_corpus
-from model.locate import BUNDLED_FOLDER
+from model.backends.checkpoint import load_checkpoint
+from model.backends.locate import BUNDLED_FOLDER
 from model.training.augment import strip_final_punctuation
+from model.training.corpus.pairs import Hints, read_corpus
 from model.training.scoring import references_by_source, score, translate_all
 
 # Real names that are rare or absent in the corpus.

@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
-from model.errors import HeedmapError
-from model.files import write_atomically
-from model.locate import DEFAULT_MODEL, load_backend
-from model.request import Request
-from model.text import normalize
+from model.backends.locate import DEFAULT_MODEL, load_backend
+from model.support.errors import HeedmapError
+from model.support.files import write_atomically
+from model.support.text import normalize
+from model.trace.request import Request
 
 _MODEL_HELP = "a bundled model (en-fr, zh-en), a folder, or a Hugging Face name"
 _ENCODING_HELP = "the file's encoding, such as gbk or cp1252, when it is not UTF-8 or UTF-16"
@@ -32,9 +32,9 @@ def _serve(args: argparse.Namespace) -> int:
 
 def _translate(args: argparse.Namespace) -> int:
     """A line that is refused comes out empty, so that the lines stay aligned."""
-    from model.corpus.decode import read_lines
-    from model.threads import use_cores
-    from model.tracing import generate_text
+    from model.support.threads import use_cores
+    from model.trace.running import generate_text
+    from model.training.corpus.decode import read_lines
 
     interactive = args.file == "-" and sys.stdin.isatty()
     lines = sys.stdin if interactive else read_lines(args.file, args.encoding)

@@ -5,8 +5,8 @@ import tomllib
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from model.errors import HeedmapError
-from model.locate import BUNDLED_FOLDER
+from model.backends.locate import BUNDLED_FOLDER
+from model.support.errors import HeedmapError
 from viz.server.catalog import CATALOG
 
 _CONFIG = BUNDLED_FOLDER.parent / ".streamlit" / "config.toml"

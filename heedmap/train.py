@@ -7,9 +7,9 @@ import signal
 import threading
 from pathlib import Path
 
-from model.corpus.pairs import Hints, Pair, read_corpus
-from model.corpus.split import split_off_dev, without_dev
-from model.errors import HeedmapError
+from model.support.errors import HeedmapError
+from model.training.corpus.pairs import Hints, Pair, read_corpus
+from model.training.corpus.split import split_off_dev, without_dev
 
 FEWEST_PAIRS = 10
 MOST_MINUTES = 7 * 24 * 60

@@ -12,8 +12,8 @@ from typing import cast
 import numpy as np
 from torch import Tensor
 
-from model.decoding import Plan
-from model.trace import Array
+from model.trace.records import Array
+from model.trace.search import Plan
 from model.transformer import (
     AddAndNorm,
     DecoderLayer,

@@ -9,7 +9,7 @@ from collections import defaultdict
 import torch
 from torch import Tensor
 
-from model.request import Switches
+from model.trace.request import Switches
 
 Site = tuple[str, int]  # (what, layer), such as ("cross", 2) or ("encoder.feed_forward", 0)
 

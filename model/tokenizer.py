@@ -6,7 +6,7 @@ from typing import Any
 
 import sentencepiece
 
-from model.tokens import Piece, sentencepiece_bytes
+from model.trace.tokens import Piece, sentencepiece_bytes
 
 PAD, UNKNOWN, START, END = 0, 1, 2, 3
 BREAK = "|||"  # in the sentences that a Chinese tokenizer learns from: never merge across this

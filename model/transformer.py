@@ -11,8 +11,8 @@ from functools import lru_cache
 import torch
 from torch import Tensor, nn
 
+from model.architecture import Architecture
 from model.attention import attend
-from model.config import Architecture
 from model.probe import NO_PROBE, Probe, Site
 
 # Keys and values from earlier decoding steps, each [batch, head, key, d_k]. One per run.

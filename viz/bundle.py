@@ -8,9 +8,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from model.errors import HeedmapError
-from model.heads import PATTERNS, all_scores, opening_head
-from model.trace import AddAndNorm, Array, Attention, Input, Trace
+from model.analysis.heads import PATTERNS, all_scores, opening_head
+from model.support.errors import HeedmapError
+from model.trace.records import AddAndNorm, Array, Attention, Input, Trace
 from viz.wire import pack
 
 FIRST_VIEW_BYTES = 2_000_000  # past this, each head is fetched when it is opened

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 import msgspec
 import numpy as np
 
-from model.trace import Array
+from model.trace.records import Array
 
 
 def _padded(data: bytes, filler: bytes) -> bytes:

@@ -9,9 +9,9 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from model.corpus.pairs import Pair
-from model.text import FINAL_PUNCTUATION
+from model.support.text import FINAL_PUNCTUATION
 from model.training.chinese import has_han
+from model.training.corpus.pairs import Pair
 
 NEW_NAME_RATE = 0.35  # of the pairs with a name in them
 NEW_NUMBER_RATE = 0.5

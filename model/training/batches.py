@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 import torch
 from torch import Tensor
 
-from model.corpus.pairs import Pair
 from model.tokenizer import END, PAD, START, Tokenizer
+from model.training.corpus.pairs import Pair
 
 Example = tuple[list[int], list[int]]  # source + END, and START + target + END
 

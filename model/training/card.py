@@ -1,6 +1,6 @@
 """The model card that training writes beside the weights."""
 
-from model.checkpoint import Config
+from model.backends.checkpoint import Config
 from model.training import augment, trainer
 from model.training.plan import Plan
 from model.training.scoring import Scores

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import msgspec
 
-from model.checkpoint import CONFIG, TOKENIZER
-from model.errors import HeedmapError
-from model.files import write_atomically
+from model.backends.checkpoint import CONFIG, TOKENIZER
+from model.support.errors import HeedmapError
+from model.support.files import write_atomically
 from model.tokenizer import Tokenizer
 from model.training.plan import FORMAT, VERSION, Plan
 

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from model.corpus.pairs import Pair
 from model.tokenizer import Tokenizer
 from model.training.augment import augmented_epoch, find_names
 from model.training.batches import encode_pairs, make_chunks
+from model.training.corpus.pairs import Pair
 from model.training.trainer import Progress, Trainer
 
 SAVE_EVERY_SECONDS = 30

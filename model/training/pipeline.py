@@ -11,14 +11,14 @@ import filelock
 import safetensors
 import torch
 
-from model.checkpoint import Checkpoint, Config
-from model.corpus.pairs import Pair
-from model.errors import HeedmapError
-from model.files import write_atomically
+from model.backends.checkpoint import Checkpoint, Config
+from model.support.errors import HeedmapError
+from model.support.files import write_atomically
 from model.tokenizer import Tokenizer
 from model.training.augment import augmented_epoch
 from model.training.batches import encode_pairs
 from model.training.card import model_card
+from model.training.corpus.pairs import Pair
 from model.training.folder import RunFolder
 from model.training.loop import train
 from model.training.plan import Plan, fingerprint, fit_plan, learn_tokenizer, usual_minutes

@@ -4,10 +4,10 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from model.config import Architecture
-from model.corpus.pairs import Pair
+from model.architecture import Architecture
 from model.tokenizer import BREAK, Tokenizer
 from model.training.chinese import is_chinese, simplifications, split_characters
+from model.training.corpus.pairs import Pair
 from model.training.loop import Schedule
 
 FORMAT = "heedmap-training-run"

@@ -9,12 +9,12 @@ import sacrebleu
 import torch
 from torch import Tensor
 
-from model.corpus.pairs import Pair
+from model.backends.translator import usual_output_limit
 from model.tokenizer import END, START, Tokenizer
 from model.training.batches import pad, padding_mask
 from model.training.chinese import is_chinese
+from model.training.corpus.pairs import Pair
 from model.transformer import KVCache, Transformer
-from model.translator import usual_output_limit
 
 BATCH = 64
 

@@ -9,11 +9,11 @@ from typing import Literal
 
 import torch
 
-from model.checkpoint import Checkpoint, Config
-from model.config import Architecture
+from model.architecture import Architecture
+from model.backends.checkpoint import Checkpoint, Config
 from model.probe import Recorder
 from model.tokenizer import PAD, Tokenizer
-from model.tokens import label_alone
+from model.trace.tokens import label_alone
 from model.training.batches import Example, encode_pairs, pad, padding_mask
 from model.training.trainer import Trainer
 from model.transformer import Transformer

@@ -10,7 +10,7 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from model.files import write_atomically
+from model.support.files import write_atomically
 from model.tokenizer import PAD
 from model.training.batches import Example, pad, padding_mask
 from model.training.muon import Muon

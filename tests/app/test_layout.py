@@ -28,11 +28,13 @@ def importers(package):
 
 def test_each_package_is_imported_only_where_it_belongs():
     assert {path.split("/")[0] for path in importers("torch")} == {"model"}
-    assert all(path.startswith("model/hub/") for path in importers("transformers"))
+    assert all(path.startswith("model/backends/hub/") for path in importers("transformers"))
     assert all(path.startswith(("app.py", "viz/pages/")) for path in importers("streamlit"))
     assert all(path.startswith("heedmap/") for path in importers("heedmap"))
     # The one way back: a Trace draws itself, importing viz only when asked to.
-    assert {path for path in importers("viz") if path.startswith("model/")} == {"model/trace.py"}
+    assert {path for path in importers("viz") if path.startswith("model/")} == {
+        "model/trace/records.py"
+    }
 
 
 def test_our_imports_are_the_sort_that_the_wheel_rewrites():

@@ -9,8 +9,8 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from model.request import Request
-from model.text import normalize
+from model.support.text import normalize
+from model.trace.request import Request
 from tests.helpers import (
     FIXTURES,
     HEEDMAP,

@@ -19,8 +19,8 @@ def url():
 
 @pytest.fixture(scope="package")
 def downloaded():
-    from model.hub.download import cached_folder, download
-    from model.hub.suggested import full_name
+    from model.backends.hub.download import cached_folder, download
+    from model.backends.hub.suggested import full_name
 
     for name in map(full_name, ("bert-base-uncased", "t5-small", "distilgpt2")):
         assert cached_folder(name) or download(name, lambda _: None)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from model.heads import opening_head
+from model.analysis.heads import opening_head
 from tests.helpers import INJECTION, MARKUP, TIRED, close
 
 

@@ -3,7 +3,7 @@ import zipfile
 import numpy as np
 
 import heedmap
-from model.experiments import head_effects
+from model.analysis.experiments import head_effects
 from tests.helpers import SENTENCE, close
 
 

@@ -6,12 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from transformers import TemperatureLogitsWarper, TopKLogitsWarper, TopPLogitsWarper
 
-from model.config import Architecture
-from model.decoding import Plan, beam_search, sampling_probabilities
+from model.architecture import Architecture
+from model.backends.translator import _Decoder
 from model.probe import Probe
-from model.request import Search
+from model.trace.request import Search
+from model.trace.search import Plan, beam_search, sampling_probabilities
 from model.transformer import Transformer
-from model.translator import _Decoder
 from tests.helpers import SENTENCE, close
 
 

@@ -5,12 +5,12 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from model import translator
-from model.config import Architecture
-from model.decoding import Plan, decode
+from model.architecture import Architecture
+from model.backends import translator
 from model.draft import draft
 from model.probe import Probe
-from model.request import Search
+from model.trace.request import Search
+from model.trace.search import Plan, decode
 from model.transformer import Transformer
 from tests.helpers import SENTENCE, TIRED, close
 

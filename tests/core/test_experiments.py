@@ -3,9 +3,9 @@ import pytest
 import torch
 
 import heedmap
-from model.anatomy import shuffled_outputs
-from model.experiments import head_effects, logit_lens
-from model.heads import PATTERNS, opening_head
+from model.analysis.anatomy import shuffled_outputs
+from model.analysis.experiments import head_effects, logit_lens
+from model.analysis.heads import PATTERNS, opening_head
 from tests.helpers import SENTENCE, close
 
 

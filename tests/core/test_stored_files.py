@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import heedmap
-from model.locate import BUNDLED_FOLDER
+from model.backends.locate import BUNDLED_FOLDER
 from tests.helpers import FIXTURES, close, run
 
 FILES = ["config.json", "model.safetensors", "tokenizer.model"]

@@ -3,9 +3,9 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import heedmap
-from model.text import normalize
+from model.support.text import normalize
 from model.tokenizer import END, UNKNOWN
-from model.tokens import Piece, label_tokens
+from model.trace.tokens import Piece, label_tokens
 from tests.helpers import INJECTION, MARKUP
 
 ANY_TEXT = st.text(st.characters(), max_size=25)

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch import nn
 
+from model.architecture import Architecture
 from model.attention import attend
-from model.config import Architecture
 from model.probe import Recorder
 from model.training.batches import pad, padding_mask
 from model.transformer import Transformer, sinusoids

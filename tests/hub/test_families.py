@@ -10,8 +10,8 @@ import torch
 import transformers as hf
 
 import heedmap
-from model.experiments import logit_lens
-from model.locate import BUNDLED_FOLDER
+from model.analysis.experiments import logit_lens
+from model.backends.locate import BUNDLED_FOLDER
 from tests.helpers import SENTENCE, close
 from tests.hub.reference import assert_matches_eager
 

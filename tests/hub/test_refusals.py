@@ -86,7 +86,7 @@ def test_hub_downloads_and_refusals(original, folder, tmp_path):
 
 
 def test_the_missing_extra_is_named(monkeypatch):
-    monkeypatch.setattr("model.hub.find_spec", lambda _: None)
+    monkeypatch.setattr("model.backends.hub.find_spec", lambda _: None)
     with pytest.raises(heedmap.HeedmapError, match=r"\[hub\]"):
         heedmap.load("gpt2")
 

@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from model.corpus import decode
-from model.corpus.pairs import Hints, read_corpus
-from model.corpus.split import split_off_dev, without_dev
-from model.errors import HeedmapError
-from model.text import normalize
+from model.support.errors import HeedmapError
+from model.support.text import normalize
+from model.training.corpus import decode
+from model.training.corpus.pairs import Hints, read_corpus
+from model.training.corpus.split import split_off_dev, without_dev
 
 PAIRS = [
     ("The kettle is warm.", "La bouilloire est tiède."),

@@ -9,7 +9,7 @@ import pytest
 import torch
 
 import heedmap
-from model.config import Architecture
+from model.architecture import Architecture
 from model.training.augment import augmented_epoch, find_names
 from model.training.loop import Schedule, train
 from model.training.muon import orthogonalize

@@ -5,7 +5,7 @@ import io
 
 from PIL import Image
 
-from model.errors import HeedmapError
+from model.support.errors import HeedmapError
 
 MOST_FRAMES = 80
 MOST_PIXELS = 1600 * 1600

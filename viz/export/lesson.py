@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from model.errors import HeedmapError
-from model.hub.suggested import TIRED, WIDE
-from model.request import checked
+from model.backends.hub.suggested import TIRED, WIDE
+from model.support.errors import HeedmapError
+from model.trace.request import checked
 from viz import bundle
 from viz.export.page import Recorded, standalone_html
 from viz.lesson import LANGUAGES

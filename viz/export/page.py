@@ -7,7 +7,7 @@ import posixpath
 import re
 from collections.abc import Sequence
 
-from model.trace import Trace
+from model.trace.records import Trace
 from viz import bundle
 from viz.lesson import load_captions
 from viz.server.assets import PLOTLY, STYLES, asset_paths, compressed_asset, read_asset

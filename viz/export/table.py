@@ -3,7 +3,7 @@
 import csv
 import io
 
-from model.trace import Attention, head_weights
+from model.trace.records import Attention, head_weights
 
 
 def as_text(label: str) -> str:

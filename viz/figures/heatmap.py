@@ -5,7 +5,7 @@ import html
 import numpy as np
 import plotly.graph_objects as go
 
-from model.trace import Attention, head_weights
+from model.trace.records import Attention, head_weights
 
 KIND_NAMES = {
     "encoder": "Encoder self-attention",

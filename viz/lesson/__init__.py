@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from model.errors import HeedmapError
+from model.support.errors import HeedmapError
 
 LANGUAGES = ("en", "zh", "ko")
 FOLDER = Path(__file__).resolve().parent

@@ -11,8 +11,8 @@ import psutil
 import streamlit as st
 from streamlit import config, net_util
 
-from model.errors import HeedmapError
-from model.request import Request
+from model.support.errors import HeedmapError
+from model.trace.request import Request
 from viz.server.access import is_loopback
 from viz.server.assets import PLOTLY, compressed_asset
 from viz.server.catalog import CATALOG

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
-from model.errors import HeedmapError
-from model.locate import DEFAULT_MODEL
+from model.backends.locate import DEFAULT_MODEL
+from model.support.errors import HeedmapError
 from viz.pages.lifecycle import base_path, join_links
 from viz.pages.picker import literal, model_opener, model_picker, switch_model
 from viz.pages.visit import Visit, current_visit
@@ -16,7 +16,7 @@ from viz.server.catalog import CATALOG
 from viz.server.routes import PREFIX
 
 if TYPE_CHECKING:
-    from model.backend import Description
+    from model.backends.base import Description
 
 _HERE = Path(__file__).resolve().parent
 _FRAME_STYLE = (_HERE / "frame.css").read_text(encoding="utf-8")

@@ -5,10 +5,10 @@ from functools import lru_cache
 
 import streamlit as st
 
-from model.errors import HeedmapError
-from model.hub import require_extra
-from model.hub.suggested import SUGGESTED, full_name
-from model.locate import find_folder
+from model.backends.hub import require_extra
+from model.backends.hub.suggested import SUGGESTED, full_name
+from model.backends.locate import find_folder
+from model.support.errors import HeedmapError
 from viz.pages.visit import Visit
 from viz.server.catalog import CATALOG, is_downloaded
 
@@ -58,7 +58,7 @@ def model_picker(visit: Visit, paper_only: bool) -> None:
 
 @lru_cache(maxsize=32)
 def _download_size(name: str) -> int:
-    from model.hub.download import files_to_fetch
+    from model.backends.hub.download import files_to_fetch
 
     return sum(files_to_fetch(full_name(name)).values())
 

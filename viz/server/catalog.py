@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 from cachetools import LRUCache
 
-from model.errors import HeedmapError
-from model.hub import has_extra
-from model.hub.suggested import SUGGESTED, full_name
-from model.locate import BUNDLED_MODELS, DEFAULT_MODEL, find_folder, load_backend
-from model.request import Request
-from model.trace import Array, Trace
+from model.backends.hub import has_extra
+from model.backends.hub.suggested import SUGGESTED, full_name
+from model.backends.locate import BUNDLED_MODELS, DEFAULT_MODEL, find_folder, load_backend
+from model.support.errors import HeedmapError
+from model.trace.records import Array, Trace
+from model.trace.request import Request
 
 if TYPE_CHECKING:
-    from model.backend import Backend
+    from model.backends.base import Backend
 
 TRACE_CACHE_BYTES = 320 * 2**20
 SMALLEST_CHARGE = TRACE_CACHE_BYTES // 128  # so that at most 128 traces are kept
@@ -131,7 +131,7 @@ class Catalog:
         return found
 
     def trace(self, key: str, request: Request) -> Trace:
-        from model.tracing import run_trace
+        from model.trace.running import run_trace
 
         with self._lock:
             trace = self._traces.get((key, request))
@@ -153,7 +153,7 @@ def short_name(name: str) -> str:
 def is_downloaded(name: str) -> bool:
     if not has_extra():
         return False
-    from model.hub.download import cached_folder
+    from model.backends.hub.download import cached_folder
 
     return cached_folder(full_name(name)) is not None
 

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any, TypeVar
 
-from model.errors import HeedmapError
-from model.threads import use_cores
+from model.support.errors import HeedmapError
+from model.support.threads import use_cores
 
 T = TypeVar("T")
 Job = tuple[Callable[[], Any], Future[Any], int | None]

@@ -8,11 +8,11 @@ from typing import Annotated
 import segno
 from msgspec import Meta
 
-from model.errors import HeedmapError
-from model.heads import rank_links
-from model.request import Index, Kind, Request, Switches
-from model.trace import Trace
-from model.trace_file import trace_bytes
+from model.analysis.heads import rank_links
+from model.support.errors import HeedmapError
+from model.trace.file import trace_bytes
+from model.trace.records import Trace
+from model.trace.request import Index, Kind, Request, Switches
 from viz import bundle
 from viz.export.table import weights_csv
 from viz.lesson import load_captions, load_chapters
@@ -47,47 +47,47 @@ Answer = Callable[[Question], bytes]
 
 # torch is imported inside these functions so that the server can start before it has loaded.
 def _anatomy(q: Question) -> bytes:
-    from model.anatomy import overview
+    from model.analysis.anatomy import overview
 
     return pack(overview(CATALOG.backend(q.model), q.trace()))
 
 
 def _weights(q: Question) -> bytes:
-    from model.anatomy import encoder_weights
+    from model.analysis.anatomy import encoder_weights
 
     return pack({}, encoder_weights(CATALOG.backend(q.model), q.layer))
 
 
 def _shuffle(q: Question) -> bytes:
-    from model.anatomy import shuffled_outputs
+    from model.analysis.anatomy import shuffled_outputs
 
     return pack(*shuffled_outputs(CATALOG.backend(q.model), q.trace(), q.seed))
 
 
 def _sweep(q: Question) -> bytes:
-    from model.experiments import head_effects
+    from model.analysis.experiments import head_effects
 
     return pack(head_effects(CATALOG.backend(q.model), q.trace(), q.kind, q.layer))
 
 
 def _lens(q: Question) -> bytes:
-    from model.experiments import logit_lens
+    from model.analysis.experiments import logit_lens
 
     return pack(logit_lens(CATALOG.backend(q.model), q.trace()))
 
 
 def _rescore(q: Question) -> bytes:
     """How likely the intact model's output is once the request's switches are on."""
-    from model.experiments import output_log_probabilities
+    from model.analysis.experiments import output_log_probabilities
 
     intact = CATALOG.trace(q.model, replace(q.request, switches=Switches()))
     return pack(output_log_probabilities(CATALOG.backend(q.model), intact, q.request.switches))
 
 
 def _probe(q: Question) -> bytes:
-    from model.model import Model
+    from model.analysis.experiments import find_heads
 
-    return pack(Model(CATALOG.backend(q.model)).find_heads(q.text))
+    return pack(find_heads(CATALOG.backend(q.model), q.text))
 
 
 def _page(q: Question) -> bytes:

@@ -10,8 +10,8 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
-from model.errors import HeedmapError
-from model.request import checked
+from model.support.errors import HeedmapError
+from model.trace.request import checked
 from viz.export.animation import assemble_gif
 from viz.server import questions, toys
 from viz.server.access import is_owner

@@ -11,8 +11,8 @@ from dataclasses import dataclass, field
 import msgspec
 from cachetools import LRUCache
 
-from model.errors import HeedmapError
-from model.request import Index, checked
+from model.support.errors import HeedmapError
+from model.trace.request import Index, checked
 from viz.server.catalog import CATALOG, MOST_TOY_MODELS
 from viz.server.lanes import Lane
 from viz.wire import pack
@@ -47,8 +47,8 @@ def _find(key: str) -> _Run:
 
 
 def _start(visitor: str, fields: object) -> bytes:
+    from model.backends.translator import Translator
     from model.training.toy import EXAMPLES, STEPS, TASKS, Recipe, ToyRun
-    from model.translator import Translator
 
     recipe = checked(fields, Recipe)
     key = f"toy-{recipe.task}-{secrets.token_hex(8)}"
@@ -103,7 +103,7 @@ def _status(_: str, fields: object) -> bytes:
 
 
 def _download(_: str, fields: object) -> bytes:
-    from model.translator import Translator
+    from model.backends.translator import Translator
 
     key = checked(fields, _Which).run
     backend = CATALOG.backend(key) if CATALOG.is_toy(key) else None

@@ -1,0 +1,184 @@
+"""Scores that say what a head does. Each runs from 0 to 1 and is computed from a Trace."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from model.support.errors import HeedmapError
+from model.trace.records import Array, Attention, Trace, checked_index
+from model.trace.request import Kind
+from model.trace.tokens import Token
+
+# [head], or None where the pattern cannot show.
+Scorer = Callable[[Attention, Trace], Array | None]
+
+
+@dataclass(frozen=True)
+class HeadScore:
+    kind: Kind
+    layer: int
+    head: int
+    score: float
+
+
+def _mean_weight(attention: Attention, targets: Array) -> Array | None:
+    """The weight on `targets` [query, key], averaged over the queries that have any."""
+    if attention.kind == "cross":  # its queries and keys are different sentences
+        return None
+    rows, columns = np.nonzero(targets & attention.mask)
+    if not len(rows):
+        return None
+    total: Array = attention.weights[:, rows, columns].sum(axis=1) / len(set(rows.tolist()))
+    return total
+
+
+def _offset(by: int) -> Scorer:
+    return lambda attention, _: _mean_weight(
+        attention, np.eye(len(attention.keys), k=by, dtype=bool)
+    )
+
+
+def _earlier_copies(attention: Attention) -> Array:
+    """[query, key]: the key is an earlier occurrence of the token that the query reads."""
+    ids = np.array([token.id for token in attention.keys])
+    copies: Array = np.tril((ids[:, None] == ids) & _ordinary(attention.keys), -1)
+    return copies
+
+
+def _duplicate(attention: Attention, trace: Trace) -> Array | None:
+    return _mean_weight(attention, _earlier_copies(attention))
+
+
+def _induction(attention: Attention, trace: Trace) -> Array | None:
+    return _mean_weight(attention, np.tril(np.roll(_earlier_copies(attention), 1, axis=1), -1))
+
+
+def _ordinary(tokens: Sequence[Token]) -> Array:
+    return np.array([not token.special for token in tokens])
+
+
+def _sink(attention: Attention, trace: Trace) -> Array | None:
+    sinks = ~_ordinary(attention.keys)
+    sinks[0] |= attention.kind == "decoder" or not sinks.any()
+    rows = attention.mask.sum(axis=1) > 1  # a query with one key has no choice
+    if not rows.any():
+        return None
+    share: Array = attention.weights[:, :, sinks].sum(axis=2)[:, rows].mean(axis=1)
+    return share
+
+
+def _broad(attention: Attention, trace: Trace) -> Array | None:
+    choices = attention.mask.sum(axis=1)
+    rows = choices > 1
+    if not rows.any():
+        return None
+    entropy = np.stack([-(w * np.log(w + 1e-30)).sum(axis=1) for w in attention.weights])
+    relative: Array = (entropy[:, rows] / np.log(choices[rows])).mean(axis=1)
+    return relative.clip(0, 1)
+
+
+def _opposite(score: Array | None) -> Array | None:
+    return None if score is None else 1 - score
+
+
+def _focused(attention: Attention, trace: Trace) -> Array | None:
+    return _opposite(_broad(attention, trace))
+
+
+def _directions(vectors: Array) -> Array:
+    centred = vectors - vectors.mean(axis=0)
+    directions: Array = centred / (np.linalg.norm(centred, axis=1, keepdims=True) + 1e-9)
+    return directions
+
+
+def _alignment(attention: Attention, trace: Trace) -> Array | None:
+    if attention.kind != "cross" or not trace.encoder or not trace.decoder:
+        return None
+    words = attention.weights[:, _ordinary(attention.queries)][:, :, _ordinary(attention.keys)]
+    if not words.size:
+        return None
+    # Sharp rows alone would reward a head that always stares at the same word.
+    score: Array = np.sqrt(words.max(axis=2).mean(axis=1) * words.max(axis=1).mean(axis=1))
+    if len(attention.queries) < 3 or not trace.predicted:
+        return score
+    # Some heads are just as sharp but a step behind, on the word already written. A word and
+    # its translation have similar embeddings, which tells the two sorts apart.
+    written, source = trace.decoder.embeddings[1:], trace.encoder.embeddings
+    alike = np.maximum(0, _directions(written) @ _directions(source).T)  # [output, source]
+    ahead, behind = (
+        (w * alike).sum(axis=(1, 2)) for w in (attention.weights[:, :-1], attention.weights[:, 1:])
+    )
+    timely: Array = score * (ahead + 1e-6) / (ahead + behind + 1e-6)
+    return timely
+
+
+@dataclass(frozen=True)
+class Pattern:
+    badge: str
+    definition: str
+    score: Scorer
+
+
+PATTERNS = {
+    "previous-token": Pattern("prev", "Mean weight on the token just before.", _offset(-1)),
+    "next-token": Pattern("next", "Mean weight on the token just after.", _offset(1)),
+    "self": Pattern("self", "Mean weight of a token on itself.", _offset(0)),
+    "duplicate-token": Pattern("dup", "Mean weight on earlier copies of a token.", _duplicate),
+    "induction": Pattern(
+        "ind", "Mean weight on what followed an earlier copy of a token.", _induction
+    ),
+    "sink": Pattern("sink", "Mean weight parked on special tokens, or on the first.", _sink),
+    "broad": Pattern("broad", "Entropy of the weights, as a share of the most possible.", _broad),
+    "focused": Pattern("focus", "One minus the broad score: weight on few tokens.", _focused),
+    "alignment": Pattern(
+        "align", "Each output token picks out its own source token, in step.", _alignment
+    ),
+}
+
+
+def all_scores(attention: Attention, trace: Trace) -> dict[str, Array | None]:
+    """Every pattern's score. The entropy behind two of them is costly, so it is taken once."""
+    scores = {n: p.score(attention, trace) for n, p in PATTERNS.items() if p.score is not _focused}
+    return scores | {"focused": _opposite(scores["broad"])}
+
+
+def find_pattern(name: str) -> Pattern:
+    spelled = str(name).lower().replace("_", "-").replace(" ", "-").removeprefix("word-")
+    if spelled not in PATTERNS:
+        raise HeedmapError(f"There is no pattern {name!r}. Choose from {', '.join(PATTERNS)}.")
+    return PATTERNS[spelled]
+
+
+def rank_heads(traces: Sequence[Trace], pattern: Pattern) -> list[HeadScore]:
+    """Heads by their mean score over the traces, best first."""
+    ranked = []
+    for layers in zip(*(trace.attentions for trace in traces), strict=True):
+        scores = [score for score in map(pattern.score, layers, traces) if score is not None]
+        if scores:
+            means = np.mean(scores, axis=0).tolist()
+            ranked += [
+                HeadScore(layers[0].kind, layers[0].layer, *each) for each in enumerate(means)
+            ]
+    return sorted(ranked, key=lambda head: -head.score)
+
+
+def opening_head(trace: Trace) -> HeadScore:
+    """The head to show first: the best aligner, or else one that looks at a neighbour."""
+    for name in ("alignment", "previous-token", "self"):
+        if ranked := rank_heads([trace], PATTERNS[name]):
+            return ranked[0]
+    return HeadScore(trace.kinds[0], 0, 0, 0.0)
+
+
+def rank_links(trace: Trace, kind: Kind, query: int, key: int) -> list[HeadScore]:
+    """Heads by their weight from one token to another, strongest first."""
+    first = trace.attention(kind)
+    row = checked_index(query, len(first.queries), "query position")
+    column = checked_index(key, len(first.keys), "key position")
+    ranked = [
+        HeadScore(kind, layer.layer, head, weight)
+        for layer in trace.layers(kind)
+        for head, weight in enumerate(layer.weights[:, row, column].tolist())
+    ]
+    return sorted(ranked, key=lambda head: -head.score)

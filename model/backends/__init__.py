@@ -1,0 +1,1 @@
+"""The networks that can be traced, each behind the same interface."""

@@ -1,0 +1,116 @@
+"""A model's folder: config.json, model.safetensors and tokenizer.model."""
+
+import hashlib
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+import safetensors.torch
+import torch
+
+from model.architecture import Architecture
+from model.support.errors import HeedmapError
+from model.support.files import write_atomically
+from model.tokenizer import Tokenizer
+from model.transformer import Transformer
+
+FORMAT = "heedmap-checkpoint"
+VERSION = 1
+CONFIG, WEIGHTS, TOKENIZER = "config.json", "model.safetensors", "tokenizer.model"
+_MAX_BYTES = {CONFIG: 2**20, TOKENIZER: 2**24, WEIGHTS: 2**30}
+
+
+@dataclass(frozen=True)
+class Config:
+    title: str
+    architecture: Architecture
+    max_tokens: Annotated[int, msgspec.Meta(ge=1, le=512)]
+    trained_tokens: int  # 99.9% of the training inputs were no longer than this
+    examples: Annotated[tuple[str, ...], msgspec.Meta(min_length=1)]  # pages open on the first
+    sha256: dict[str, str] = field(default_factory=dict)  # of the other two files
+    format: str = FORMAT
+    version: int = VERSION
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    config: Config
+    network: Transformer
+    tokenizer: Tokenizer
+
+    def files(self) -> dict[str, bytes]:
+        """The folder's content. Weights are stored in float16 and computed with in float32."""
+        weights = {name: t.cpu().half() for name, t in self.network.state_dict().items()}
+        files = {WEIGHTS: safetensors.torch.save(weights), TOKENIZER: self.tokenizer.serialized}
+        digests = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
+        config = msgspec.json.encode(replace(self.config, sha256=digests))
+        return files | {CONFIG: msgspec.json.format(config) + b"\n"}
+
+    def save(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        for name, content in self.files().items():  # the config last: it makes the folder a model
+            write_atomically(folder / name, content)
+
+
+def _damaged(path: Path, problem: str) -> HeedmapError:
+    return HeedmapError(f"{path} {problem}. Restore the file, or get a new copy of the model.")
+
+
+def _read(path: Path) -> bytes:
+    try:
+        if path.stat().st_size > _MAX_BYTES[path.name]:
+            raise _damaged(path, f"is larger than the limit of {_MAX_BYTES[path.name] >> 20} MB")
+        return path.read_bytes()
+    except FileNotFoundError:
+        raise _damaged(path, "is missing") from None
+    except OSError as error:
+        raise _damaged(path, f"cannot be read ({error.strerror})") from None
+
+
+def _read_config(path: Path) -> Config:
+    try:
+        fields = msgspec.json.decode(_read(path), type=dict[str, object])
+        if fields.get("format") != FORMAT:
+            raise _damaged(path, "is not the config of a Heedmap checkpoint")
+        if fields.get("version") != VERSION:
+            raise HeedmapError(
+                f"{path} has format version {fields.get('version')!r}, and this Heedmap reads "
+                f"version {VERSION}. Upgrade Heedmap."
+            )
+        return msgspec.convert(fields, Config)
+    except (msgspec.MsgspecError, UnicodeError, RecursionError) as error:
+        raise _damaged(path, f"is damaged ({error})") from None
+
+
+def load_checkpoint(folder: Path) -> Checkpoint:
+    config = _read_config(folder / CONFIG)
+    content = {name: _read(folder / name) for name in (WEIGHTS, TOKENIZER)}
+    for name, data in content.items():
+        if hashlib.sha256(data).hexdigest() != config.sha256.get(name):
+            raise _damaged(folder / name, f"is damaged: its checksum is not the one in {CONFIG}")
+    try:
+        tokenizer = Tokenizer(content[TOKENIZER])
+    except RuntimeError:
+        raise _damaged(folder / TOKENIZER, "is not a SentencePiece model") from None
+    try:
+        weights = safetensors.torch.load(content[WEIGHTS])
+    except safetensors.SafetensorError as error:
+        raise _damaged(folder / WEIGHTS, f"is damaged ({error})") from None
+
+    size = config.architecture
+    misfit = _damaged(folder / CONFIG, f"gives sizes that do not fit {WEIGHTS} and {TOKENIZER}")
+    # Compared before the network is built, so a wrong size cannot claim much memory.
+    if size.parameters != sum(t.numel() for t in weights.values()):
+        raise misfit
+    if size.vocab_size != len(tokenizer):
+        raise misfit
+    if not all(t.isfinite().all() for t in weights.values()):
+        raise _damaged(folder / WEIGHTS, "holds weights that are not finite numbers")
+    with torch.random.fork_rng(devices=[]):  # building draws random numbers; keep the caller's
+        network = Transformer(size)
+    try:
+        network.load_state_dict(weights)
+    except RuntimeError:
+        raise misfit from None
+    return Checkpoint(config, network, tokenizer)

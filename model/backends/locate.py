@@ -1,0 +1,60 @@
+"""From a name or a path to a loaded model."""
+
+import json
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from model.support.errors import HeedmapError
+
+if TYPE_CHECKING:
+    from model.backends.base import Backend
+
+BUNDLED_FOLDER = Path(__file__).resolve().parents[2] / "checkpoints"
+DEFAULT_MODEL = "en-fr"
+BUNDLED_MODELS = (DEFAULT_MODEL, "zh-en")
+
+
+def _holds_hub_model(folder: Path) -> bool:
+    try:
+        return "model_type" in json.loads((folder / "config.json").read_bytes())
+    except (OSError, ValueError, TypeError, RecursionError):
+        return False  # loading it as our own checkpoint will name the file at fault
+
+
+def find_folder(source: str | os.PathLike[str]) -> Path | None:
+    """The folder that `source` names, or None if it can only be a hub name."""
+    if not isinstance(source, str | os.PathLike) or not os.fspath(source).strip():
+        raise HeedmapError(f"{source!r} is not a model. Give a name, such as 'en-fr', or a folder.")
+    if source in BUNDLED_MODELS:
+        return BUNDLED_FOLDER / source
+    spelled = os.fspath(source)
+    path = Path(os.path.expanduser(spelled))
+    if os.path.isdir(path):
+        return path
+    if os.path.isfile(path):
+        raise HeedmapError(f"{path} is a file. Give the folder that holds the model's config.json.")
+    like_a_path = spelled.startswith((".", "~", "/")) or "\\" in spelled or spelled.count("/") > 1
+    if like_a_path or not isinstance(source, str):
+        raise HeedmapError(f"There is no folder {path}. Check the path.")
+    return None
+
+
+def load_backend(
+    source: str | os.PathLike[str], on_progress: Callable[[float], object] | None = None
+) -> "Backend":
+    """Load a bundled model, a folder, or a hub model. Imports wait until they are needed."""
+    folder = find_folder(source)
+    if folder is None or _holds_hub_model(folder):
+        from model.backends.hub import require_extra
+
+        require_extra(os.fspath(source))
+        from model.backends.hub.loading import load_hub_model
+
+        return load_hub_model(folder or os.fspath(source), on_progress)
+
+    from model.backends.checkpoint import load_checkpoint
+    from model.backends.translator import Translator
+
+    return Translator(folder.resolve().name, load_checkpoint(folder))

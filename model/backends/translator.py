@@ -1,0 +1,110 @@
+"""Our own Transformer with its tokenizer, as a Backend."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from model.backends.base import Backend, Description, Reading
+from model.backends.checkpoint import Checkpoint
+from model.draft import draft
+from model.probe import Probe, Recorder
+from model.support.text import normalize
+from model.tokenizer import END, START
+from model.trace.assembly import output_gram
+from model.trace.request import KINDS, Switches
+from model.trace.search import Plan
+from model.trace.tokens import Piece
+from model.transformer import KVCache, MultiHeadAttention, Transformer
+
+MUCH_LONGER = 1.25  # times the longest input that was common in training
+
+
+class _Decoder:
+    def __init__(self, network: Transformer, memory: Tensor, probe: Probe) -> None:
+        self.network, self.memory, self.probe = network, memory, probe
+        self.cache: KVCache = {}
+
+    def feed(self, ids: Tensor, keep: int) -> Tensor:
+        logits = self.network.decode(ids, self.memory, None, self.probe, self.cache)
+        self.probe.first_query += ids.shape[1]
+        return logits[:, -keep:]
+
+    def reorder(self, rows: Tensor) -> None:
+        self.cache = {site: (k[rows], v[rows]) for site, (k, v) in self.cache.items()}
+
+    def draft(self, plan: Plan) -> list[int]:
+        return draft(self.network, self.memory, plan) if self.probe.switches == Switches() else []
+
+
+class Translator(Backend):
+    def __init__(self, name: str, checkpoint: Checkpoint) -> None:
+        super().__init__()
+        self.checkpoint = checkpoint
+        self.network: Transformer = checkpoint.network.eval().requires_grad_(False)
+        self.tokenizer = checkpoint.tokenizer
+        config, size = checkpoint.config, checkpoint.config.architecture
+        self.description = Description(
+            name=name,
+            title=config.title,
+            task="translate",
+            layers=dict.fromkeys(KINDS, size.layers),
+            heads=dict.fromkeys(KINDS, size.heads),
+            scheme="sinusoidal" if size.positions else "none",
+            max_tokens=config.max_tokens,
+            examples=config.examples,
+            follows_paper=True,
+            refusals={} if size.positions else {"positions": "it was built without positions"},
+        )
+        self.vocab_size = size.vocab_size
+        self.end_ids = (END,)
+        attentions = [m for m in self.network.modules() if isinstance(m, MultiHeadAttention)]
+        self.kv_heads = {m.site: size.heads for m in attentions}
+        self.output_grams = {m.site: output_gram(m.w_o.weight, size.heads) for m in attentions}
+
+    def read(self, text: str, pair: str) -> Reading:
+        text = normalize(text)
+        ids = self.tokenizer.encode(text)
+        if len(ids) > self.description.max_tokens:
+            raise self.too_long(f"{len(ids)} tokens")
+        notes = []
+        if unseen := self.tokenizer.unseen_characters(text):
+            notes.append(
+                f"This model was not trained on this script or these characters: "
+                f"{' '.join(unseen[:8])}{' …' * (len(unseen) > 8)}. It reads them as raw bytes, "
+                "so expect a poor translation."
+            )
+        usual = self.checkpoint.config.trained_tokens
+        if len(ids) > usual * MUCH_LONGER:
+            notes.append(
+                f"This input has {len(ids)} tokens, much longer than what the model was trained "
+                f"on (nearly all {usual} or fewer). It may drop or repeat parts."
+            )
+        source = tuple(map(self.piece, [*ids, END]))
+        return Reading(source, (self.piece(START),), notes=tuple(notes))
+
+    def read_target(self, text: str) -> list[int]:
+        return self.tokenizer.encode(normalize(text))
+
+    def piece(self, token: int) -> Piece:
+        return self.tokenizer.piece(token)
+
+    def output_limits(self, reading: Reading) -> tuple[int, int]:
+        most = 2 * self.description.max_tokens
+        return min(most, usual_output_limit(len(reading.source))), most
+
+    def start(self, reading: Reading, probe: Probe) -> _Decoder:
+        source = torch.tensor([[piece.id for piece in reading.source]])
+        return _Decoder(self.network, self.network.encode(source, probe=probe), probe)
+
+    def layer_logits(self, reading: Reading, ids: Sequence[int], keep: int, probe: Probe) -> Tensor:
+        recorder = Recorder(probe.switches)
+        self.start(reading, recorder).feed(torch.tensor([ids]), keep)
+        layers = range(self.network.size.layers)
+        outputs = [recorder.parts(("decoder.feed_forward", i), "output")[0] for i in layers]
+        return torch.cat(outputs)[:, -keep:] @ self.network.embedding.T
+
+
+def usual_output_limit(source_tokens: int) -> int:
+    """Room for any sensible translation, while still stopping one that repeats itself."""
+    return 2 * source_tokens + 16

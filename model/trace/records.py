@@ -1,0 +1,202 @@
+"""The record of one run: plain, read-only NumPy arrays with no batch axis.
+
+Layers, heads and positions count from 0. This module does not import torch.
+"""
+
+import os
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from model.support.errors import HeedmapError
+from model.trace.request import KINDS, Kind, Request
+from model.trace.tokens import Token
+
+Array = np.ndarray[Any, Any]
+Stack = Literal["encoder", "decoder"]
+Scheme = Literal["sinusoidal", "learned", "relative", "rotary", "none"]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class AddAndNorm:
+    """The residual step that closes a sublayer. Each array is [token, d_model]."""
+
+    input: Array
+    update: Array  # what the sublayer made of the input
+    added: Array  # input + update
+    output: Array  # LayerNorm(added)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Attention:
+    """All heads of one attention layer."""
+
+    kind: Kind
+    layer: int
+    q: Array  # [head, query, d_k]
+    k: Array  # [head, key, d_k]; heads that share keys each get a copy
+    v: Array  # [head, key, d_k]
+    scale: float  # the factor on q · k
+    mask: Array  # [query, key], True where the query may look
+    weights: Array  # [head, query, key]
+    z: Array  # [head, query, d_k]: each head's output
+    queries: tuple[Token, ...]  # in a translator's decoder, the tokens being predicted
+    keys: tuple[Token, ...]
+    bias: Array | None = None  # [head, query, key], added to the scores
+    kv_heads: int = 0  # how many distinct sets of keys and values there are
+    output_gram: Array | None = None  # [head, d_k, d_k]: W_O W_Oᵀ for each head's slice
+    add_and_norm: AddAndNorm | None = None
+
+    @property
+    def query_tokens(self) -> list[str]:
+        return [token.label for token in self.queries]
+
+    @property
+    def key_tokens(self) -> list[str]:
+        return [token.label for token in self.keys]
+
+    @property
+    def scores(self) -> Array:
+        """[head, query, key], before the mask. Derived, since it is as large as the weights."""
+        scores: Array = self.q @ self.k.swapaxes(1, 2) * np.float32(self.scale)
+        return scores if self.bias is None else scores + self.bias
+
+    @property
+    def output(self) -> Array | None:
+        """[query, d_model]: the heads concatenated and multiplied by W_O."""
+        return self.add_and_norm.update if self.add_and_norm else None
+
+    @property
+    def value_norms(self) -> Array | None:
+        """[head, key]: the length of each value once W_O has carried it out of its head."""
+        if self.output_gram is None:
+            return None
+        squares = ((self.v @ self.output_gram) * self.v).sum(axis=-1)
+        norms: Array = np.sqrt(np.maximum(squares, 0))
+        return norms
+
+    def figure(self, head: int | None = None) -> Any:
+        """A Plotly heatmap of one head, or of the layer's mean."""
+        from viz.figures.heatmap import attention_figure
+
+        return attention_figure(self, head)
+
+    def __repr__(self) -> str:
+        heads, queries, keys = self.weights.shape
+        return f"<Attention {self.kind} layer {self.layer}: {heads} heads, {queries} x {keys}>"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class FeedForward:
+    stack: Stack
+    layer: int
+    hidden: Array  # [token, d_ff], after the ReLU
+    add_and_norm: AddAndNorm
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Input:
+    """What the encoder or the decoder read."""
+
+    tokens: tuple[Token, ...]
+    embeddings: Array  # [token, d_model], scaled as the model scales them
+    scheme: Scheme  # how the model is told about positions
+    positions: Array | None  # [token, d_model]; for "rotary", angles [token, d_k / 2]
+    segments: Array | None  # [token, d_model]: which sentence of a pair each token is in
+    sum: Array  # [token, d_model]: the embeddings plus whatever is added to them
+
+
+@dataclass(frozen=True)
+class Candidate:
+    id: int
+    label: str
+    probability: float
+
+
+@dataclass(frozen=True)
+class Step:
+    """One prediction: the next token, or in an encoder the token behind a mask."""
+
+    position: int  # the row that made it
+    chosen: Candidate
+    candidates: tuple[Candidate, ...]  # the likeliest few, best first
+    forced: bool = False  # the caller dictated the token
+
+
+@dataclass(frozen=True)
+class Branch:
+    """One continuation that beam search looked at."""
+
+    parent: int  # index into the previous level; -1 on the first
+    label: str
+    log_probability: float  # of the whole sequence so far
+    fate: Literal["kept", "dropped", "finished"]
+    winner: bool = False  # on the path that became the output
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Trace:
+    model: str
+    request: Request
+    output: str
+    encoder: Input | None
+    decoder: Input | None
+    attentions: tuple[Attention, ...]
+    feed_forwards: tuple[FeedForward, ...] = ()
+    predicted: tuple[Token, ...] = ()  # the output tokens, one per decoding step
+    steps: tuple[Step, ...] = ()
+    logits: Array | None = None  # [step, vocabulary]
+    beams: tuple[tuple[Branch, ...], ...] = ()  # [step][branch]
+    truncated: bool = False  # the length limit stopped decoding, not the end token
+    notes: tuple[str, ...] = ()  # warnings about this input
+
+    @property
+    def kinds(self) -> tuple[Kind, ...]:
+        return tuple(kind for kind in KINDS if self.layers(kind))
+
+    def layers(self, kind: str) -> tuple[Attention, ...]:
+        return tuple(attention for attention in self.attentions if attention.kind == kind)
+
+    def attention(self, kind: str, layer: int = 0) -> Attention:
+        layers = self.layers(kind)
+        if not layers:
+            choices = ", ".join(map(repr, self.kinds))
+            raise HeedmapError(f"This trace has no {kind!r} attention. Choose from {choices}.")
+        return layers[checked_index(layer, len(layers), f"{kind} layer")]
+
+    def feed_forward(self, stack: str, layer: int = 0) -> FeedForward:
+        layers = [found for found in self.feed_forwards if found.stack == stack]
+        if not layers:
+            raise HeedmapError(
+                f"This trace has no {stack!r} feed-forward layers. They are recorded for the "
+                "'encoder' and 'decoder' of Heedmap's own models."
+            )
+        return layers[checked_index(layer, len(layers), f"{stack} layer")]
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a file that `heedmap.load_trace` opens without the model."""
+        from model.trace.file import save_trace
+
+        save_trace(self, path)
+
+    def _repr_html_(self) -> str:
+        from viz.export.page import notebook_html
+
+        return notebook_html(self)
+
+    def __repr__(self) -> str:
+        return f"<Trace of {self.model}: {self.request.text!r} -> {self.output!r}>"
+
+
+def head_weights(attention: Attention, head: int | None) -> Array:
+    """[query, key] for one head, or for the layer's mean if `head` is None."""
+    if head is None:
+        return np.asarray(attention.weights.mean(axis=0))
+    return np.asarray(attention.weights[checked_index(head, len(attention.weights), "head")])
+
+
+def checked_index(index: object, count: int, what: str) -> int:
+    if not isinstance(index, int | np.integer) or not 0 <= index < count:
+        raise HeedmapError(f"There is no {what} {index!r}. Choose from 0 to {count - 1}.")
+    return int(index)

@@ -1,0 +1,74 @@
+"""What a caller may ask of a model. Frozen and hashable, so a request is also a cache key."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Annotated, Literal, TypeVar
+
+import msgspec
+import numpy as np
+from msgspec import Meta
+
+from model.support.errors import HeedmapError
+
+Kind = Literal["encoder", "decoder", "cross"]
+KINDS: tuple[Kind, ...] = ("encoder", "decoder", "cross")
+Index = Annotated[int, Meta(ge=0, le=10**7)]
+MAX_BEAMS = 8
+MAX_NEW_TOKENS = 256
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Switches:
+    """Ways to break the model on purpose. The defaults leave it whole."""
+
+    ablate: Annotated[tuple[tuple[Kind, Index, Index], ...], Meta(max_length=4096)] = ()
+    block: Annotated[tuple[tuple[Kind, Index, Index], ...], Meta(max_length=64)] = ()
+    positions: bool = True
+    scaling: bool = True
+    causal: bool = True
+
+
+@dataclass(frozen=True)
+class Search:
+    """How each output token is chosen."""
+
+    strategy: Literal["greedy", "sample", "beam"] = "greedy"
+    max_new_tokens: Annotated[int, Meta(ge=1, le=MAX_NEW_TOKENS)] | None = None
+    temperature: Annotated[float, Meta(ge=0.01, le=100)] = 1.0
+    top_k: Index = 0  # 0 keeps every token
+    top_p: Annotated[float, Meta(gt=0, le=1)] = 1.0
+    seed: Annotated[int, Meta(ge=0, lt=2**53)] = 0
+    beams: Annotated[int, Meta(ge=1, le=MAX_BEAMS)] = 4
+
+
+@dataclass(frozen=True)
+class Request:
+    text: str
+    pair: str = ""
+    target: str | tuple[Index, ...] = ""  # forced output, as text or as token ids
+    carry_on: bool | None = None  # None: carry on unless the target ends a sentence
+    search: Search = Search()
+    switches: Switches = Switches()
+
+
+def _plain(value: object) -> object:
+    """Let callers pass NumPy numbers and any iterable where JSON would have a list."""
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    if isinstance(value, dict):
+        return {name: _plain(item) for name, item in value.items()}
+    if isinstance(value, Iterable) and not isinstance(value, str | bytes):
+        return [_plain(item) for item in value]
+    return value
+
+
+def checked(value: object, expected: type[T]) -> T:
+    """Build `expected` from plain data that a user supplied, or say which part is wrong."""
+    try:
+        return msgspec.convert(_plain(value), expected)
+    except (msgspec.ValidationError, UnicodeError) as error:
+        problem = str(error)
+        for prefix in ("$.search.", "$.switches.", "$."):
+            problem = problem.replace(prefix, "")
+        raise HeedmapError(f"An option has a wrong value. {problem}.") from None

@@ -1,0 +1,127 @@
+"""Sentence pairs from one table or two line-aligned files, with an account of what was skipped."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from model.support.errors import HeedmapError
+from model.support.text import normalize
+from model.training.corpus import columns
+from model.training.corpus.decode import read_text
+from model.training.corpus.formats import READERS, SAMPLE_ROWS, checked_lines, detect_format
+
+Pair = tuple[str, str]
+_QUOTED = re.compile(r'".*"".*"')  # how a spreadsheet writes a cell that holds a quote mark
+
+
+@dataclass(frozen=True)
+class Hints:
+    """The flags that settle what a file leaves open."""
+
+    encoding: str | None = None
+    format: str | None = None
+    columns: str | None = None
+    header: bool | None = None
+    shortest: bool = False
+    reverse: bool = False
+
+
+@dataclass
+class Corpus:
+    pairs: list[Pair] = field(default_factory=list)
+    skipped: defaultdict[str, list[int]] = field(default_factory=lambda: defaultdict(list))
+    notes: list[str] = field(default_factory=list)
+
+    def add(self, line: int, source: str, target: str) -> None:
+        source, target = normalize(source), normalize(target)
+        if source and target:
+            self.pairs.append((source, target))
+        elif source or target:
+            self.skipped["one side is empty"].append(line)
+
+    def report(self) -> Iterator[str]:
+        yield f"pairs: {len(self.pairs)}"
+        yield from self.notes
+        for reason, lines in self.skipped.items():
+            shown = ", ".join(map(str, lines[:8])) + (", …" if lines[8:] else "")
+            yield f"skipped: {len(lines)} ({reason}), at line{'s' * bool(lines[1:])} {shown}"
+
+
+def _text(corpus: Corpus, name: str, hints: Hints) -> str:
+    text, encoding = read_text(name, hints.encoding)
+    if not text.strip():
+        raise HeedmapError(f"{name} is empty. Give a file of sentence pairs.")
+    if encoding == "cp1252" and not hints.encoding:
+        corpus.notes.append("note: read as Windows-1252; if accents look wrong, use --encoding")
+    return text
+
+
+def _read_aligned(corpus: Corpus, names: Sequence[str], hints: Hints) -> None:
+    first, second = (checked_lines(name, _text(corpus, name, hints).rstrip()) for name in names)
+    if len(first) != len(second):
+        if not hints.shortest:
+            raise HeedmapError(
+                f"{names[0]} has {len(first)} lines and {names[1]} has {len(second)}, so they may "
+                "be out of step. Mend them or, if only the end differs, add --shortest."
+            )
+        low, high = sorted((len(first), len(second)))
+        corpus.skipped["past the end of the shorter file"].extend(range(low + 1, high + 1))
+    for line, pair in enumerate(zip(first, second, strict=False), 1):
+        corpus.add(line, *pair)
+
+
+def _read_table(corpus: Corpus, name: str, hints: Hints) -> None:
+    text = _text(corpus, name, hints)
+    layout = hints.format or detect_format(name, text)
+    table = READERS[layout](name, text)
+    rows = [(line, cells) for line, cells in table.rows if "".join(cells).strip()]
+    sample = [cells for _, cells in rows[:SAMPLE_ROWS] if isinstance(cells, list)]
+    names = table.names or []
+    if table.names is None and (at := columns.find_header(name, sample, hints.header)) is not None:
+        names = sample[at]
+        if at:
+            corpus.skipped["above the header"].extend(line for line, _ in rows[:at])
+        rows, sample = rows[at + 1 :], sample[at + 1 :]
+    width = max(len(names), columns.usual_width(sample))
+    if width < 2 or not sample:
+        raise columns.no_pairs(name)
+    source, target = columns.choose_columns(name, sample, names, width, hints.columns)
+    if max(source, target) < len(names):
+        order = [names[source], names[target]][:: -1 if hints.reverse else 1]
+        corpus.notes.append(f"columns: {normalize(' -> '.join(order))}")
+
+    for line, cells in rows:
+        if isinstance(cells, str):
+            corpus.skipped[cells].append(line)
+        elif cells == names:
+            corpus.skipped["the header again"].append(line)
+        elif len(cells) <= max(source, target):
+            corpus.skipped["too few columns"].append(line)
+        elif any(cell.strip() and not cell.startswith("CC-BY") for cell in cells[width:]):
+            corpus.skipped["too many columns"].append(line)
+        else:
+            corpus.add(line, cells[source], cells[target])
+    # A file of single sentences splits at its commas now and then. That is not a corpus.
+    misshapen = sum(len(corpus.skipped.get(f"too {n} columns", ())) for n in ("few", "many"))
+    if misshapen > max(2, len(corpus.pairs)):
+        raise columns.no_pairs(name)
+    if layout == "tsv" and any(_QUOTED.fullmatch(side) for pair in corpus.pairs for side in pair):
+        corpus.notes.append(
+            "note: quote marks were kept; if a spreadsheet added them, use --format csv"
+        )
+
+
+def read_corpus(names: Sequence[str], hints: Hints) -> Corpus:
+    corpus = Corpus()
+    if len(names) > 2:
+        raise HeedmapError("Give one file of pairs, or two line-aligned files.")
+    if len(names) == 2:
+        _read_aligned(corpus, names, hints)
+    else:
+        _read_table(corpus, names[0], hints)
+    if not corpus.pairs:
+        raise columns.no_pairs(names[0])
+    if hints.reverse:
+        corpus.pairs = [(target, source) for source, target in corpus.pairs]
+    return corpus

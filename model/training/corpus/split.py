@@ -1,0 +1,51 @@
+"""Keeping the dev sentences out of training."""
+
+import random
+from collections import defaultdict
+from collections.abc import Sequence
+
+from model.support.text import FINAL_PUNCTUATION
+from model.training.corpus.pairs import Pair
+
+MOST_DEV_PAIRS = 2000
+DEV_SHARE = 0.05
+
+
+def _families(pairs: Sequence[Pair]) -> list[list[int]]:
+    """Groups of pairs linked by a shared sentence on either side, found by union-find."""
+    parent = list(range(len(pairs)))
+
+    def root(index: int) -> int:
+        while parent[index] != index:
+            parent[index] = parent[parent[index]]
+            index = parent[index]
+        return index
+
+    first_seen: dict[str, int] = {}
+    for index, pair in enumerate(pairs):
+        for sentence in pair:
+            # Training drops case and final punctuation, so those do not make a sentence new.
+            other = first_seen.setdefault(sentence.lower().rstrip(FINAL_PUNCTUATION), index)
+            parent[root(index)] = root(other)
+    families = defaultdict(list)
+    for index in range(len(pairs)):
+        families[root(index)].append(index)
+    return list(families.values())
+
+
+def split_off_dev(pairs: Sequence[Pair]) -> tuple[list[Pair], list[Pair]]:
+    """(train, dev), with no sentence in both. The same pairs always split the same way."""
+    wanted = max(1, min(MOST_DEV_PAIRS, round(DEV_SHARE * len(pairs))))
+    families = _families(pairs)
+    random.Random(0).shuffle(families)
+    dev: set[int] = set()
+    for family in families:
+        if len(dev) < wanted and len(family) <= wanted:
+            dev.update(family)
+    return [p for i, p in enumerate(pairs) if i not in dev], [pairs[i] for i in sorted(dev)]
+
+
+def without_dev(pairs: Sequence[Pair], dev: Sequence[Pair]) -> list[Pair]:
+    """The pairs that share no sentence with a dev set that the user supplied."""
+    taken = {sentence for pair in dev for sentence in pair}
+    return [pair for pair in pairs if taken.isdisjoint(pair)]
