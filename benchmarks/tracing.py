@@ -55,7 +55,7 @@ def bundled() -> Iterator[Row]:
         sizes |= {f"{stack}_layers": 3, f"{stack}_attention_heads": 8, f"{stack}_ffn_dim": 512}
     config = hf.MarianConfig(pad_token_id=0, eos_token_id=3, decoder_start_token_id=0, **sizes)
     yield _compare(
-        "en-fr beside Marian", "en-fr", hf.MarianMTModel(config).eval(), SIXTEEN_TOKENS, 60, 1 / 2.5
+        "en-fr beside Marian", "en-fr", hf.MarianMTModel(config).eval(), SIXTEEN_TOKENS, 60, 1 / 1.5
     )
 
 

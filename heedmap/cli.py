@@ -32,6 +32,7 @@ def _serve(args: argparse.Namespace) -> int:
 
 def _translate(args: argparse.Namespace) -> int:
     """A line that is refused comes out empty, so that the lines stay aligned."""
+    from model.backends.base import Writer
     from model.support.threads import use_cores
     from model.trace.running import generate_text
     from model.training.corpus.decode import read_lines
@@ -39,9 +40,9 @@ def _translate(args: argparse.Namespace) -> int:
     interactive = args.file == "-" and sys.stdin.isatty()
     lines = sys.stdin if interactive else read_lines(args.file, args.encoding)
     backend = load_backend(args.model)
-    if not backend.description.decodes:
+    if not isinstance(backend, Writer) or not backend.description.decodes:
         raise HeedmapError(f"{args.model} only reads text. Choose a model that writes some.")
-    use_cores(1 if backend.description.follows_paper else None)
+    use_cores(1 if backend.description.small else None)
     refused = False
     for number, line in enumerate(lines, 1):
         try:

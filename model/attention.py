@@ -1,7 +1,11 @@
 """Scaled dot-product attention: equation 1 of "Attention Is All You Need".
 
-Every attention weight that Heedmap shows, for any model, is computed here.
+    Attention(Q, K, V) = softmax(Q Kᵀ / √d_k) V
+
+Skip the lines that mention `probe` on a first reading: they change nothing.
 """
+
+import math
 
 import torch
 from torch import Tensor
@@ -10,37 +14,33 @@ from model.probe import Probe, Site
 
 
 def attend(
-    q: Tensor,
-    k: Tensor,
-    v: Tensor,
-    mask: Tensor | None,
-    scale: float,
-    probe: Probe,
-    site: Site,
-    bias: Tensor | None = None,
+    q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, probe: Probe, site: Site
 ) -> Tensor:
-    """Return softmax(q kᵀ · scale) v, for all heads at once.
+    """Equation 1, for all heads at once.
 
     q is [batch, head, query, d_k]; k and v are [batch, head, key, d_k]. The mask broadcasts
     to [batch, head, query, key] and is True where a query may look; None allows everything.
-    The paper has no bias; T5 uses one to tell attention about positions.
     """
-    scale = probe.edit_scale(scale)
+    d_k = q.shape[-1]
+    scale = 1 / math.sqrt(d_k)
+    scale = probe.edit(site, "scale", scale)
+
     scores = q @ k.mT * scale  # [batch, head, query, key]
-    if bias is not None:
-        scores = scores + bias
-        probe.record(site, bias=bias)
+    scores = probe.edit(site, "scores", scores)
+    mask = probe.edit(site, "mask", mask)
 
-    mask = probe.edit_mask(site, mask, scores)
-    if mask is None:
-        weights = scores.softmax(dim=-1)
-    else:
-        # exp(-inf) is exactly 0, so nothing leaks through the mask however large a score is.
-        weights = torch.where(mask, scores, -torch.inf).softmax(dim=-1)
-        if not mask.any(dim=-1).all():
-            weights = torch.where(mask, weights, 0.0)  # a query with no key left gave 0/0
-
-    z = probe.edit_heads(site, weights @ v)  # [batch, head, query, d_k]
-    probe.record(site, q=q, k=k, v=v, mask=mask, weights=weights, z=z)
-    probe.record_scale(site, scale)
+    weights = masked_softmax(scores, mask)  # each query's row sums to 1
+    z = weights @ v  # [batch, head, query, d_k]
+    z = probe.edit(site, "z", z)
+    probe.record(site, q=q, k=k, v=v, scale=scale, mask=mask, weights=weights, z=z)
     return z
+
+
+def masked_softmax(scores: Tensor, mask: Tensor | None) -> Tensor:
+    """exp(-∞) is exactly 0, so nothing leaks through the mask however large a score is."""
+    if mask is None:
+        return scores.softmax(dim=-1)
+    weights = torch.where(mask, scores, -torch.inf).softmax(dim=-1)
+    if mask.any(dim=-1).all():
+        return weights
+    return torch.where(mask, weights, 0.0)  # a query with no key left gave 0/0

@@ -6,11 +6,8 @@ from typing import Any
 
 import sentencepiece
 
-from model.trace.tokens import Piece, sentencepiece_bytes
-
 PAD, UNKNOWN, START, END = 0, 1, 2, 3
 BREAK = "|||"  # in the sentences that a Chinese tokenizer learns from: never merge across this
-_SPECIAL_LABELS = {PAD: b"<pad>", UNKNOWN: b"<unk>", START: b"<start>", END: b"<end>"}
 
 
 class Tokenizer:
@@ -68,10 +65,9 @@ class Tokenizer:
     def decode(self, ids: Sequence[int]) -> str:
         return str(self.pieces.decode(list(ids)))
 
-    def piece(self, token: int) -> Piece:
-        if token in _SPECIAL_LABELS:
-            return Piece(token, _SPECIAL_LABELS[token], special=True)
-        return Piece(token, sentencepiece_bytes(self.pieces.id_to_piece(token)))
+    def spelling(self, token: int) -> str:
+        """A token as SentencePiece writes it: "▁chat" starts a word, and "<0xE7>" is a byte."""
+        return str(self.pieces.id_to_piece(token))
 
     def unseen_characters(self, text: str) -> list[str]:
         """Characters that split into several bytes, being too rare to have earned a token."""

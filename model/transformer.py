@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from model.architecture import Architecture
 from model.attention import attend
 from model.probe import NO_PROBE, Probe, Site
+from model.tokenizer import PAD
 
 # Keys and values from earlier decoding steps, each [batch, head, key, d_k]. One per run.
 KVCache = dict[Site, tuple[Tensor, Tensor]]
@@ -34,6 +35,12 @@ def causal_mask(start: int, length: int, device: torch.device) -> Tensor:
     return everything.tril(start)
 
 
+def padding_mask(ids: Tensor) -> Tensor | None:
+    """[batch, 1, 1, key], True at real tokens; None when there is no padding to hide."""
+    real = ids != PAD
+    return None if real.all() else real[:, None, None, :]
+
+
 class MultiHeadAttention(nn.Module):
     """Project to Q, K and V, attend in every head, concatenate, project back (3.2.2)."""
 
@@ -41,7 +48,6 @@ class MultiHeadAttention(nn.Module):
         super().__init__()
         self.site = site
         self.heads = size.heads
-        self.scale = 1 / math.sqrt(size.d_k)
         # Each matrix holds all heads side by side. As in the paper, there are no biases.
         self.w_q = nn.Linear(size.d_model, size.d_model, bias=False)
         self.w_k = nn.Linear(size.d_model, size.d_model, bias=False)
@@ -59,7 +65,7 @@ class MultiHeadAttention(nn.Module):
         """Queries come from x. Keys and values come from `memory` if given, else from x."""
         q = self.split_heads(self.w_q(x))
         k, v = self.keys_and_values(x, memory, cache)
-        z = attend(q, k, v, mask, self.scale, probe, self.site)
+        z = attend(q, k, v, mask, probe, self.site)
         concatenated = z.transpose(1, 2).flatten(2)  # [batch, query, d_model]
         return self.w_o(concatenated)
 
@@ -171,12 +177,19 @@ class Transformer(nn.Module):
         # Times √d_model in `embed`, this starts the embeddings about as large as the sinusoids.
         nn.init.normal_(self.embedding, std=0.7 * size.d_model**-0.5)
 
+    def forward(self, source: Tensor, target: Tensor, probe: Probe = NO_PROBE) -> Tensor:
+        """Ids [batch, token] -> logits [batch, token, vocab] for what follows each target token."""
+        mask = padding_mask(source)
+        memory = self.encode(source, mask, probe)
+        return self.decode(target, memory, mask, probe)
+
     def embed(self, ids: Tensor, start: int, probe: Probe, site: Site) -> Tensor:
         """Token ids [batch, token], the first at position `start` -> [batch, token, d_model]."""
         embeddings = nn.functional.embedding(ids, self.embedding) * math.sqrt(self.size.d_model)
         positions = sinusoids(start, ids.shape[1], self.size.d_model).to(embeddings)[None]
-        if not (self.size.positions and probe.positions):
+        if not self.size.positions:
             positions = torch.zeros_like(positions)
+        positions = probe.edit(site, "positions", positions)
         x = embeddings + positions
         probe.record(site, embeddings=embeddings, positions=positions)
         return self.dropout(x) if self.training else x

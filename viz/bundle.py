@@ -10,7 +10,7 @@ import numpy as np
 
 from model.analysis.heads import PATTERNS, all_scores, opening_head
 from model.support.errors import HeedmapError
-from model.trace.records import AddAndNorm, Array, Attention, Input, Trace
+from model.trace.records import Array, Attention, Input, Residual, Trace
 from viz.wire import pack
 
 FIRST_VIEW_BYTES = 2_000_000  # past this, each head is fetched when it is opened
@@ -74,7 +74,7 @@ def _lesson_arrays(trace: Trace) -> dict[str, Array]:
         feed_forward = trace.feed_forward("encoder", attention.layer)
         prefix = f"encoder/{attention.layer}"
         arrays[f"{prefix}/feed_forward/hidden"] = feed_forward.hidden
-        steps: dict[str, AddAndNorm | None] = {
+        steps: dict[str, Residual | None] = {
             "attention": attention.add_and_norm,
             "feed_forward": feed_forward.add_and_norm,
         }

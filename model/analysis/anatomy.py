@@ -9,8 +9,8 @@ import torch
 from model.architecture import PAPER_BASE, Architecture
 from model.backends.base import Backend
 from model.backends.translator import Translator
-from model.probe import Probe
 from model.support.errors import HeedmapError
+from model.trace.probes import Experiment
 from model.trace.records import Array, Trace, checked_index
 from model.trace.request import Switches
 from model.transformer import Transformer
@@ -73,6 +73,6 @@ def shuffled_outputs(
     ids = torch.tensor([[token.id for token in tokens], [tokens[index].id for index in order]])
     arrays = {}
     for name, positions in (("on", True), ("off", False)):
-        outputs = network.encode(ids, probe=Probe(Switches(positions=positions))).numpy()
+        outputs = network.encode(ids, probe=Experiment(Switches(positions=positions))).numpy()
         arrays[f"{name}/original"], arrays[f"{name}/shuffled"] = outputs
     return order, arrays

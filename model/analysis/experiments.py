@@ -6,10 +6,10 @@ from dataclasses import replace
 import torch
 
 from model.analysis.heads import PATTERNS, HeadScore, Pattern, find_pattern, rank_heads
-from model.backends.base import Backend, Reading
-from model.probe import Probe
+from model.backends.base import Backend, Reader, Reading, Writer
 from model.support.errors import HeedmapError
 from model.trace.assembly import top_candidates
+from model.trace.probes import Experiment
 from model.trace.records import Candidate, Trace
 from model.trace.request import Kind, Request, Search, Switches, checked
 from model.trace.running import forcing, plan_output, read_request, run_trace
@@ -47,7 +47,7 @@ def probe_traces(backend: Backend, pattern: Pattern) -> list[Trace]:
     brief = Search(max_new_tokens=1) if about.task == "continue" else Search()
     if pattern in (PATTERNS["induction"], PATTERNS["duplicate-token"]):
         return [_repeated_random_tokens(backend, seed) for seed in range(_SEEDS)]
-    in_own_language = about.follows_paper or pattern is PATTERNS["alignment"]
+    in_own_language = not about.knows_english or pattern is PATTERNS["alignment"]
     texts = about.examples if in_own_language else (_PARAGRAPH,)
     return [run_trace(backend, Request(text, search=brief)) for text in texts]
 
@@ -90,11 +90,12 @@ def output_log_probabilities(backend: Backend, trace: Trace, switches: Switches)
             "This run predicts no token, so there is no output to measure. Put the model's mask "
             "token in the sentence, or choose a model that writes text."
         )
-    if backend.description.decodes:
+    if isinstance(backend, Writer) and backend.description.decodes:
         plan = forcing(plan_output(backend, request, reading), chosen)
-        _, logits = decode(backend.start(reading, Probe(switches)), plan, Search())
+        _, logits = decode(backend.start(reading, Experiment(switches)), plan, Search())
     else:
-        _, masked = backend.read_only(reading, Probe(switches))
+        assert isinstance(backend, Reader)
+        _, masked = backend.read_only(reading, Experiment(switches))
         assert masked is not None
         logits = masked
     return logits.log_softmax(dim=-1)[range(len(chosen)), chosen].tolist()
@@ -112,10 +113,10 @@ def head_effects(backend: Backend, trace: Trace, kind: Kind, layer: int) -> list
 @torch.inference_mode()
 def logit_lens(backend: Backend, trace: Trace) -> list[list[Candidate]]:
     """[layer][step]: the token that would win if the decoder stopped at that layer."""
-    if trace.decoder is None or not trace.predicted:
+    if not isinstance(backend, Writer) or trace.decoder is None or not trace.predicted:
         raise HeedmapError(f"{trace.model} has no decoder that predicts tokens. Choose another.")
     reading = read_request(backend, trace.request)
     ids = [token.id for token in trace.decoder.tokens]
-    logits = backend.layer_logits(reading, ids, len(trace.steps), Probe(trace.request.switches))
+    logits = backend.layer_logits(reading, ids, len(trace.steps), trace.request.switches)
     tops = (top_candidates(layer.softmax(dim=-1), backend.label, 1) for layer in logits)
     return [[best for (best,) in top] for top in tops]

@@ -10,8 +10,8 @@ from torch import Tensor, nn
 from model.probe import Probe, Site
 from model.support.errors import HeedmapError
 from model.trace.records import Array, Scheme
-from model.trace.request import Kind
-from model.trace.search import Decoder
+from model.trace.request import Kind, Switches
+from model.trace.search import DecoderRun
 from model.trace.tokens import Piece, label_alone
 
 Task = Literal["translate", "continue", "fill", "read"]
@@ -29,7 +29,12 @@ class Description:
     scheme: Scheme
     max_tokens: int
     examples: tuple[str, ...]
-    follows_paper: bool = False  # it is model/transformer.py, with everything recorded
+    teaches_lesson: bool = False  # it is model/transformer.py, with every sublayer recorded
+    knows_english: bool = True  # if not, built-in English text is no test of it
+    small: bool = False  # it answers in milliseconds, and fastest on one core
+    chats: bool = False  # it has a chat template
+    languages: tuple[str, ...] = ()  # what a multilingual translator can read and write
+    labels: tuple[str, ...] = ()  # what a classifier or a tagger can answer
     takes_pairs: bool = False
     mask_token: str = ""
     refusals: dict[str, str] = field(default_factory=dict)  # switch -> why it cannot be honoured
@@ -50,11 +55,11 @@ class Reading:
 
 
 class Backend(ABC):
+    """A network with its tokenizer. To be run, it is also a Writer or a Reader."""
+
     description: Description
     network: nn.Module
     vocab_size: int
-    end_ids: tuple[int, ...]
-    forced_start: tuple[int, ...] = ()  # tokens that every output begins with
     kv_heads: dict[Site, int]
     output_grams: dict[Site, Array]
 
@@ -66,27 +71,7 @@ class Backend(ABC):
         """Tokenize the input, or refuse it."""
 
     @abstractmethod
-    def read_target(self, text: str) -> list[int]:
-        """Tokenize text that the caller wants as the output."""
-
-    @abstractmethod
     def piece(self, token: int) -> Piece: ...
-
-    @abstractmethod
-    def output_limits(self, reading: Reading) -> tuple[int, int]:
-        """The usual number of output tokens to allow, and the most that can be."""
-
-    @abstractmethod
-    def start(self, reading: Reading, probe: Probe) -> Decoder:
-        """Run the encoder, if any, and return a decoder with an empty cache."""
-
-    @abstractmethod
-    def layer_logits(self, reading: Reading, ids: Sequence[int], keep: int, probe: Probe) -> Tensor:
-        """The logit lens: [layer, keep, vocab] for the last `keep` of the decoder's `ids`."""
-
-    def read_only(self, reading: Reading, probe: Probe) -> tuple[list[int], Tensor | None]:
-        """Run a model that does not decode. Return masked positions and their logits."""
-        raise NotImplementedError
 
     @property
     def size_in_bytes(self) -> int:
@@ -102,3 +87,36 @@ class Backend(ABC):
             f"The text is {length} long, and this model takes at most "
             f"{self.description.max_tokens} tokens. Shorten it, or split it into parts."
         )
+
+
+class Writer(Backend):
+    """A model that writes its output a token at a time."""
+
+    end_ids: tuple[int, ...]
+    forced_start: tuple[int, ...] = ()  # tokens that every output begins with
+
+    @abstractmethod
+    def read_target(self, text: str) -> list[int]:
+        """Tokenize text that the caller wants as the output."""
+
+    @abstractmethod
+    def output_limits(self, reading: Reading) -> tuple[int, int]:
+        """The usual number of output tokens to allow, and the most that can be."""
+
+    @abstractmethod
+    def start(self, reading: Reading, probe: Probe) -> DecoderRun:
+        """Run the encoder, if any, and return a decoder with an empty cache."""
+
+    @abstractmethod
+    def layer_logits(
+        self, reading: Reading, ids: Sequence[int], keep: int, switches: Switches
+    ) -> Tensor:
+        """The logit lens: [layer, keep, vocab] for the last `keep` of the decoder's `ids`."""
+
+
+class Reader(Backend):
+    """A model that answers in one pass, such as BERT."""
+
+    @abstractmethod
+    def read_only(self, reading: Reading, probe: Probe) -> tuple[list[int], Tensor | None]:
+        """Run the model. Return the masked positions and their logits."""

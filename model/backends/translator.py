@@ -5,19 +5,25 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from model.backends.base import Backend, Description, Reading
+from model.backends.base import Description, Reading, Writer
 from model.backends.checkpoint import Checkpoint
-from model.draft import draft
-from model.probe import Probe, Recorder
+from model.probe import Probe
 from model.support.text import normalize
-from model.tokenizer import END, START
+from model.tokenizer import END, PAD, START, UNKNOWN, Tokenizer
 from model.trace.assembly import output_gram
+from model.trace.probes import Recorder
 from model.trace.request import KINDS, Switches
-from model.trace.search import Plan
-from model.trace.tokens import Piece
+from model.trace.tokens import Piece, sentencepiece_bytes
 from model.transformer import KVCache, MultiHeadAttention, Transformer
 
 MUCH_LONGER = 1.25  # times the longest input that was common in training
+_SPECIAL_LABELS = {PAD: b"<pad>", UNKNOWN: b"<unk>", START: b"<start>", END: b"<end>"}
+
+
+def piece_of(tokenizer: Tokenizer, token: int) -> Piece:
+    if token in _SPECIAL_LABELS:
+        return Piece(token, _SPECIAL_LABELS[token], special=True)
+    return Piece(token, sentencepiece_bytes(tokenizer.spelling(token)))
 
 
 class _Decoder:
@@ -27,17 +33,13 @@ class _Decoder:
 
     def feed(self, ids: Tensor, keep: int) -> Tensor:
         logits = self.network.decode(ids, self.memory, None, self.probe, self.cache)
-        self.probe.first_query += ids.shape[1]
         return logits[:, -keep:]
 
     def reorder(self, rows: Tensor) -> None:
         self.cache = {site: (k[rows], v[rows]) for site, (k, v) in self.cache.items()}
 
-    def draft(self, plan: Plan) -> list[int]:
-        return draft(self.network, self.memory, plan) if self.probe.switches == Switches() else []
 
-
-class Translator(Backend):
+class Translator(Writer):
     def __init__(self, name: str, checkpoint: Checkpoint) -> None:
         super().__init__()
         self.checkpoint = checkpoint
@@ -53,7 +55,9 @@ class Translator(Backend):
             scheme="sinusoidal" if size.positions else "none",
             max_tokens=config.max_tokens,
             examples=config.examples,
-            follows_paper=True,
+            teaches_lesson=True,
+            knows_english=False,
+            small=True,
             refusals={} if size.positions else {"positions": "it was built without positions"},
         )
         self.vocab_size = size.vocab_size
@@ -87,7 +91,7 @@ class Translator(Backend):
         return self.tokenizer.encode(normalize(text))
 
     def piece(self, token: int) -> Piece:
-        return self.tokenizer.piece(token)
+        return piece_of(self.tokenizer, token)
 
     def output_limits(self, reading: Reading) -> tuple[int, int]:
         most = 2 * self.description.max_tokens
@@ -97,8 +101,10 @@ class Translator(Backend):
         source = torch.tensor([[piece.id for piece in reading.source]])
         return _Decoder(self.network, self.network.encode(source, probe=probe), probe)
 
-    def layer_logits(self, reading: Reading, ids: Sequence[int], keep: int, probe: Probe) -> Tensor:
-        recorder = Recorder(probe.switches)
+    def layer_logits(
+        self, reading: Reading, ids: Sequence[int], keep: int, switches: Switches
+    ) -> Tensor:
+        recorder = Recorder(switches)
         self.start(reading, recorder).feed(torch.tensor([ids]), keep)
         layers = range(self.network.size.layers)
         outputs = [recorder.parts(("decoder.feed_forward", i), "output")[0] for i in layers]

@@ -4,7 +4,7 @@ import os
 
 
 def use_cores(count: int | None) -> None:
-    """None means all. Small models run fastest on one: waking more costs more than it saves."""
+    """None means all, up to 8. Small models run fastest on one, as waking more costs time."""
     import torch
 
     torch.get_num_threads()  # settles this thread's default, which would else override ours

@@ -6,14 +6,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from model.probe import Recorder, Site
+from model.probe import Site
+from model.trace.probes import Recorder
 from model.trace.records import (
-    AddAndNorm,
     Array,
     Attention,
     Candidate,
-    FeedForward,
+    FeedForwardActivations,
     Input,
+    Residual,
     Scheme,
     Stack,
 )
@@ -64,9 +65,9 @@ def _mask(recorder: Recorder, site: Site, shape: tuple[int, ...]) -> Array:
     return frozen(mask)
 
 
-def _add_and_norm(recorder: Recorder, site: Site) -> AddAndNorm:
+def _add_and_norm(recorder: Recorder, site: Site) -> Residual:
     names = ("input", "update", "added", "output")
-    return AddAndNorm(*(_rows(recorder, site, name) for name in names))
+    return Residual(*(_rows(recorder, site, name) for name in names))
 
 
 def assemble_attention(
@@ -87,7 +88,7 @@ def assemble_attention(
         q=_rows(recorder, site, "q"),
         k=frozen(recorder.parts(site, "k")[-1][0]),  # the last pass saw the whole cache
         v=frozen(recorder.parts(site, "v")[-1][0]),
-        scale=recorder.scales[site],
+        scale=recorder.parts(site, "scale")[0],
         mask=_mask(recorder, site, weights.shape[1:]),
         weights=weights,
         z=_rows(recorder, site, "z"),
@@ -100,10 +101,12 @@ def assemble_attention(
     )
 
 
-def assemble_feed_forwards(recorder: Recorder, stack: Stack) -> list[FeedForward]:
+def assemble_feed_forwards(recorder: Recorder, stack: Stack) -> list[FeedForwardActivations]:
     sites = sorted(site for site in recorder.passes if site[0] == f"{stack}.feed_forward")
     return [
-        FeedForward(stack, site[1], _rows(recorder, site, "hidden"), _add_and_norm(recorder, site))
+        FeedForwardActivations(
+            stack, site[1], _rows(recorder, site, "hidden"), _add_and_norm(recorder, site)
+        )
         for site in sites
     ]
 

@@ -19,7 +19,7 @@ Scheme = Literal["sinusoidal", "learned", "relative", "rotary", "none"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class AddAndNorm:
+class Residual:
     """The residual step that closes a sublayer. Each array is [token, d_model]."""
 
     input: Array
@@ -46,7 +46,7 @@ class Attention:
     bias: Array | None = None  # [head, query, key], added to the scores
     kv_heads: int = 0  # how many distinct sets of keys and values there are
     output_gram: Array | None = None  # [head, d_k, d_k]: W_O W_Oᵀ for each head's slice
-    add_and_norm: AddAndNorm | None = None
+    add_and_norm: Residual | None = None
 
     @property
     def query_tokens(self) -> list[str]:
@@ -88,11 +88,11 @@ class Attention:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class FeedForward:
+class FeedForwardActivations:
     stack: Stack
     layer: int
     hidden: Array  # [token, d_ff], after the ReLU
-    add_and_norm: AddAndNorm
+    add_and_norm: Residual
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -143,7 +143,7 @@ class Trace:
     encoder: Input | None
     decoder: Input | None
     attentions: tuple[Attention, ...]
-    feed_forwards: tuple[FeedForward, ...] = ()
+    feed_forwards: tuple[FeedForwardActivations, ...] = ()
     predicted: tuple[Token, ...] = ()  # the output tokens, one per decoding step
     steps: tuple[Step, ...] = ()
     logits: Array | None = None  # [step, vocabulary]
@@ -165,7 +165,7 @@ class Trace:
             raise HeedmapError(f"This trace has no {kind!r} attention. Choose from {choices}.")
         return layers[checked_index(layer, len(layers), f"{kind} layer")]
 
-    def feed_forward(self, stack: str, layer: int = 0) -> FeedForward:
+    def feed_forward(self, stack: str, layer: int = 0) -> FeedForwardActivations:
         layers = [found for found in self.feed_forwards if found.stack == stack]
         if not layers:
             raise HeedmapError(

@@ -2,24 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TypeVar
 
 import torch
 from torch import Tensor
 
-from model.backends.base import Backend, Reading
-from model.probe import Probe, Recorder
+from model.backends.base import Backend, Reader, Reading, Writer
 from model.support.errors import HeedmapError
 from model.support.text import normalize
 from model.trace import assembly
+from model.trace.probes import Experiment, Recorder
 from model.trace.records import Branch, Candidate, Step, Trace, checked_index
 from model.trace.request import Request, Search, Switches
-from model.trace.search import Plan, beam_search, decode
+from model.trace.search import OutputPlan, beam_search, decode
 from model.trace.tokens import Token, label_tokens
 
 MAX_CHARACTERS = 100_000  # longer text is refused without being tokenized
 _SENTENCE_ENDS = (".", "!", "?", "。", '."', '!"', '?"')
-P = TypeVar("P", bound=Probe)
 
 
 def read_request(backend: Backend, request: Request) -> Reading:
@@ -45,7 +43,7 @@ def read_request(backend: Backend, request: Request) -> Reading:
     return backend.read(request.text, request.pair)
 
 
-def plan_output(backend: Backend, request: Request, reading: Reading) -> Plan:
+def plan_output(backend: Writer, request: Request, reading: Reading) -> OutputPlan:
     usual, most = backend.output_limits(reading)
     carry_on = request.carry_on
     if isinstance(request.target, str):
@@ -69,33 +67,16 @@ def plan_output(backend: Backend, request: Request, reading: Reading) -> Plan:
     if len(forced) > most:
         raise _target_too_long(f"{len(forced)} tokens", most)
     opening = tuple(piece.id for piece in reading.opening)
-    return Plan(opening, tuple(forced), max(limit, len(forced), 1), backend.end_ids)
+    return OutputPlan(opening, tuple(forced), max(limit, len(forced), 1), backend.end_ids)
 
 
 def _target_too_long(length: str, most: int) -> HeedmapError:
     return HeedmapError(f"The target is {length} long, and {most} tokens fit. Shorten it.")
 
 
-def forcing(plan: Plan, output: Sequence[int]) -> Plan:
+def forcing(plan: OutputPlan, output: Sequence[int]) -> OutputPlan:
     """The plan that reads a finished output in one teacher-forced pass."""
     return replace(plan, forced=tuple(output), limit=len(output))
-
-
-def _decode_with_draft(
-    backend: Backend, reading: Reading, plan: Plan, request: Request, watcher: type[P]
-) -> tuple[P, list[int], Tensor]:
-    """One pass over a draft gives what a pass per token would, provided the draft is right."""
-    probe = watcher(request.switches)
-    decoder = backend.start(reading, probe)
-    worth_drafting = request.search.strategy == "greedy" and not plan.is_over(plan.forced)
-    if worth_drafting and (draft := decoder.draft(plan)):
-        output, logits = decode(decoder, forcing(plan, draft), request.search)
-        free = slice(len(plan.forced), None)
-        if logits[free].numpy().argmax(axis=-1).tolist() == output[free]:
-            return probe, output, logits
-        probe = watcher(request.switches)  # rounding settled a near tie the other way
-        decoder = backend.start(reading, probe)
-    return probe, *decode(decoder, plan, request.search)
 
 
 def output_text(tokens: Sequence[Token]) -> str:
@@ -103,11 +84,11 @@ def output_text(tokens: Sequence[Token]) -> str:
 
 
 @torch.inference_mode()
-def generate_text(backend: Backend, request: Request) -> tuple[str, tuple[str, ...]]:
+def generate_text(backend: Writer, request: Request) -> tuple[str, tuple[str, ...]]:
     """A decoding model's output and any warnings, with nothing recorded."""
     reading = read_request(backend, request)
     plan = plan_output(backend, request, reading)
-    _, output, _ = _decode_with_draft(backend, reading, plan, request, Probe)
+    output, _ = decode(backend.start(reading, Experiment(request.switches)), plan, request.search)
     cut = () if output[-1] in plan.end_ids else (_cut_note(len(output)),)
     text = output_text(label_tokens([backend.piece(token) for token in output]))
     return text.strip(), reading.notes + cut
@@ -121,9 +102,13 @@ def _cut_note(count: int) -> str:
 def run_trace(backend: Backend, request: Request, reading: Reading | None = None) -> Trace:
     """Run the request. A `reading` stands in for its text, for probes made of raw tokens."""
     reading = reading or read_request(backend, request)
-    if not backend.description.decodes:
-        return _trace_reading(backend, request, reading)
+    if isinstance(backend, Writer) and backend.description.decodes:
+        return _trace_writing(backend, request, reading)
+    assert isinstance(backend, Reader)
+    return _trace_reading(backend, request, reading)
 
+
+def _trace_writing(backend: Writer, request: Request, reading: Reading) -> Trace:
     plan = plan_output(backend, request, reading)
     dictated = len(plan.forced)
     chosen = plan
@@ -131,13 +116,14 @@ def run_trace(backend: Backend, request: Request, reading: Reading | None = None
     if request.search.strategy == "beam" or not request.switches.causal:
         # Settle the output first, then record one pass over it. Step-by-step decoding is
         # causal by nature, so only that pass can do without the mask.
-        decoder = backend.start(reading, Probe(replace(request.switches, causal=True)))
+        decoder = backend.start(reading, Experiment(replace(request.switches, causal=True)))
         if request.search.strategy == "beam":
             output, beams = beam_search(decoder, plan, request.search.beams, backend.label)
         else:
             output, _ = decode(decoder, plan, request.search)
         chosen = forcing(plan, output)
-    recorder, output, logits = _decode_with_draft(backend, reading, chosen, request, Recorder)
+    recorder = Recorder(request.switches)
+    output, logits = decode(backend.start(reading, recorder), chosen, request.search)
 
     tokens = label_tokens([*reading.opening, *map(backend.piece, output)])
     opening = len(reading.opening)
@@ -145,15 +131,17 @@ def run_trace(backend: Backend, request: Request, reading: Reading | None = None
     truncated = output[-1] not in plan.end_ids and len(output) > dictated
     text = output_text(tokens[opening:])
     trace = _assemble(backend, request, reading, recorder, tokens[:-1], tokens[1:], translates)
+    steps = _steps(backend, logits, tokens[opening:], opening - 1, dictated)
+    cut = (_cut_note(len(output)),) if truncated and translates else ()
     return replace(
         trace,
         output=text.strip() if translates else text,
         predicted=tokens[opening:],
-        steps=_steps(backend, logits, tokens[opening:], opening - 1, dictated),
+        steps=steps,
         logits=assembly.frozen(logits),
         beams=beams,
         truncated=truncated,
-        notes=trace.notes + ((_cut_note(len(output)),) if truncated and translates else ()),
+        notes=trace.notes + cut,
     )
 
 
@@ -169,7 +157,7 @@ def _steps(
     )
 
 
-def _trace_reading(backend: Backend, request: Request, reading: Reading) -> Trace:
+def _trace_reading(backend: Reader, request: Request, reading: Reading) -> Trace:
     recorder = Recorder(request.switches)
     positions, logits = backend.read_only(reading, recorder)
     read = label_tokens(reading.opening)

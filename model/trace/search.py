@@ -11,7 +11,7 @@ from model.trace.records import Branch
 from model.trace.request import Search
 
 
-class Decoder(Protocol):
+class DecoderRun(Protocol):
     """One run of a network, holding its own KV cache."""
 
     def feed(self, ids: Tensor, keep: int) -> Tensor:
@@ -20,12 +20,9 @@ class Decoder(Protocol):
     def reorder(self, rows: Tensor) -> None:
         """Continue with these rows of the batch, which may repeat."""
 
-    def draft(self, plan: "Plan") -> list[int]:
-        """A guess at the whole greedy output, or nothing if guessing is no quicker."""
-
 
 @dataclass(frozen=True)
-class Plan:
+class OutputPlan:
     """What to decode."""
 
     opening: tuple[int, ...]  # read first: the start token, or a prompt
@@ -48,7 +45,7 @@ def sampling_probabilities(logits: Tensor, search: Search) -> Tensor:
     return torch.zeros_like(logits).scatter(0, order, probabilities / probabilities.sum())
 
 
-def decode(decoder: Decoder, plan: Plan, search: Search) -> tuple[list[int], Tensor]:
+def decode(decoder: DecoderRun, plan: OutputPlan, search: Search) -> tuple[list[int], Tensor]:
     """Return the output ids, and the logits [step, vocab] that each was chosen from."""
     output = list(plan.forced)
     # Forced tokens go through in one parallel pass. The very last token is never read.
@@ -67,7 +64,7 @@ def decode(decoder: Decoder, plan: Plan, search: Search) -> tuple[list[int], Ten
 
 
 def beam_search(
-    decoder: Decoder, plan: Plan, width: int, label: Callable[[int], str]
+    decoder: DecoderRun, plan: OutputPlan, width: int, label: Callable[[int], str]
 ) -> tuple[list[int], tuple[tuple[Branch, ...], ...]]:
     """Keep the `width` likeliest sequences alive. Return the best, and the tree explored.
 

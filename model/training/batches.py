@@ -46,9 +46,3 @@ def pad(rows: Sequence[Sequence[int]]) -> Tensor:
     """Rows of unequal length -> ids [batch, token]."""
     width = max(map(len, rows))
     return torch.tensor([[*row, *[PAD] * (width - len(row))] for row in rows])
-
-
-def padding_mask(ids: Tensor) -> Tensor | None:
-    """[batch, 1, 1, key], True at real tokens; None when there is no padding to hide."""
-    real = ids != PAD
-    return None if real.all() else real[:, None, None, :]

@@ -6,15 +6,14 @@ from dataclasses import dataclass
 from itertools import zip_longest
 
 import sacrebleu
-import torch
-from torch import Tensor
 
 from model.backends.translator import usual_output_limit
-from model.tokenizer import END, START, Tokenizer
-from model.training.batches import pad, padding_mask
+from model.decoding import greedy
+from model.tokenizer import END, Tokenizer
+from model.training.batches import pad
 from model.training.chinese import is_chinese
 from model.training.corpus.pairs import Pair
-from model.transformer import KVCache, Transformer
+from model.transformer import Transformer
 
 BATCH = 64
 
@@ -26,26 +25,6 @@ class Scores:
     sentences: int
 
 
-def _greedy(
-    network: Transformer, memory: Tensor, memory_mask: Tensor | None, limits: Sequence[int]
-) -> list[list[int]]:
-    """Take the likeliest token at each step. A row ends with END, or at its limit without it."""
-    outputs: list[list[int]] = [[] for _ in limits]
-    unfinished = set(range(len(limits)))
-    cache: KVCache = {}
-    latest = torch.full((len(limits), 1), START, device=memory.device)
-    while unfinished:
-        logits = network.decode(latest, memory, memory_mask, cache=cache)  # [batch, 1, vocab]
-        latest = logits.argmax(dim=-1)
-        for row, (token,) in enumerate(latest.tolist()):
-            if row in unfinished:
-                outputs[row].append(token)
-                if token == END or len(outputs[row]) == limits[row]:
-                    unfinished.remove(row)
-    return outputs
-
-
-@torch.inference_mode()
 def translate_all(network: Transformer, tokenizer: Tokenizer, texts: Sequence[str]) -> list[str]:
     sources = [[*tokenizer.encode(text), END] for text in texts]
     order = sorted(range(len(sources)), key=lambda index: len(sources[index]))
@@ -55,12 +34,10 @@ def translate_all(network: Transformer, tokenizer: Tokenizer, texts: Sequence[st
     for first in range(0, len(order), BATCH):
         indices = order[first : first + BATCH]
         ids = pad([sources[index] for index in indices]).to(network.embedding.device)
-        mask = padding_mask(ids)
         limits = [usual_output_limit(len(sources[index])) for index in indices]
-        for index, output in zip(
-            indices, _greedy(network, network.encode(ids, mask), mask, limits), strict=True
-        ):
-            outputs[index] = tokenizer.decode(output)
+        written, _ = greedy(network, ids, max(limits))
+        for index, row, limit in zip(indices, written.tolist(), limits, strict=True):
+            outputs[index] = tokenizer.decode(row[: [*row[:limit], END].index(END)])
     network.train(was_training)
     return outputs
 

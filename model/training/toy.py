@@ -11,10 +11,11 @@ import torch
 
 from model.architecture import Architecture
 from model.backends.checkpoint import Checkpoint, Config
-from model.probe import Recorder
+from model.backends.translator import piece_of
 from model.tokenizer import PAD, Tokenizer
+from model.trace.probes import Recorder
 from model.trace.tokens import label_alone
-from model.training.batches import Example, encode_pairs, pad, padding_mask
+from model.training.batches import Example, encode_pairs, pad
 from model.training.trainer import Trainer
 from model.transformer import Transformer
 
@@ -101,15 +102,14 @@ class ToyRun:
         # and if one is wrong it does not. So one parallel pass measures exact match.
         network, recorder = self.trainer.network, Recorder()
         source, target = map(pad, zip(*self.encode(self.held_out), strict=True))
-        mask = padding_mask(source)
-        logits = network.decode(target[:, :-1], network.encode(source, mask), mask, recorder)
+        logits = network(source, target[:, :-1], recorder)
         wanted, guessed = target[:, 1:], logits.argmax(dim=-1)
         loss = torch.nn.functional.cross_entropy(
             logits.flatten(0, 1), wanted.flatten(), ignore_index=PAD
         )
         accuracy = ((guessed == wanted) | (wanted == PAD)).all(dim=1).float().mean()
         layers = [recorder.parts(("cross", i), "weights")[0][0] for i in range(self.recipe.layers)]
-        guesses = [label_alone(self.tokenizer.piece(token)) for token in guessed[0].tolist()]
+        guesses = [label_alone(piece_of(self.tokenizer, token)) for token in guessed[0].tolist()]
         attention = torch.stack(layers).double().round(decimals=4).tolist()
         return Snapshot(step, seconds, loss.item(), accuracy.item(), guesses, attention)
 

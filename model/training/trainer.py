@@ -12,7 +12,7 @@ from torch import Tensor
 
 from model.support.files import write_atomically
 from model.tokenizer import PAD
-from model.training.batches import Example, pad, padding_mask
+from model.training.batches import Example, pad
 from model.training.muon import Muon
 from model.transformer import Transformer
 
@@ -69,8 +69,7 @@ class Trainer:
         """Teacher forcing: read the reference without its last token, predict it shifted."""
         device = self.network.embedding.device
         source, target = (pad(side).to(device) for side in zip(*chunk, strict=True))
-        mask = padding_mask(source)
-        logits = self.network.decode(target[:, :-1], self.network.encode(source, mask), mask)
+        logits = self.network(source, target[:, :-1])
         return torch.nn.functional.cross_entropy(
             logits.flatten(0, 1),
             target[:, 1:].flatten(),

@@ -10,7 +10,7 @@ from model.architecture import Architecture
 from model.backends.translator import _Decoder
 from model.probe import Probe
 from model.trace.request import Search
-from model.trace.search import Plan, beam_search, sampling_probabilities
+from model.trace.search import OutputPlan, beam_search, sampling_probabilities
 from model.transformer import Transformer
 from tests.helpers import SENTENCE, close
 
@@ -33,7 +33,7 @@ def test_a_wide_beam_finds_what_exhaustive_search_finds(seed):
     )
     whole = [ids for ids in every if end not in ids[:-1] and (ids[-1] == end or len(ids) == limit)]
     output, tree = beam_search(
-        _Decoder(network, memory, Probe()), Plan((2,), (), limit, (end,)), 4**limit, str
+        _Decoder(network, memory, Probe()), OutputPlan((2,), (), limit, (end,)), 4**limit, str
     )
     assert output == max(whole, key=total)
     path = [branch for level in tree for branch in level if branch.winner]

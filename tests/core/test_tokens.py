@@ -98,7 +98,7 @@ def test_any_text_survives_the_tokenizer_with_printable_labels(model, text):
     text = normalize(text)
     assume(text)
     tokenizer = model._backend.tokenizer
-    tokens = label_tokens([tokenizer.piece(i) for i in tokenizer.encode(text)])
+    tokens = label_tokens([model._backend.piece(i) for i in tokenizer.encode(text)])
     assert "".join(token.text for token in tokens).strip() == text
     assert all(token.label and token.label.isprintable() for token in tokens)
 

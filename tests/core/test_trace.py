@@ -59,7 +59,7 @@ def test_the_recorded_pieces_reproduce_each_other_and_the_logits(model, trace):
 
 
 def test_cached_decoding_equals_one_teacher_forced_pass(model):
-    stepped = model.trace(TIRED, strategy="sample", top_k=1)  # greedy, but never drafted
+    stepped = model.trace(TIRED)
     forced = model.trace(TIRED, target=[token.id for token in stepped.predicted])
     assert all(step.forced for step in forced.steps)
     close(forced.logits, stepped.logits, 1e-4)

@@ -10,9 +10,9 @@ from torch import nn
 
 from model.architecture import Architecture
 from model.attention import attend
-from model.probe import Recorder
-from model.training.batches import pad, padding_mask
-from model.transformer import Transformer, sinusoids
+from model.trace.probes import Recorder
+from model.training.batches import pad
+from model.transformer import Transformer, padding_mask, sinusoids
 from tests.helpers import close
 
 
@@ -104,7 +104,7 @@ def test_masks_are_exact_however_large_the_scores(seed, size):
     q, k, v = torch.randn(3, 1, 2, 4, 8, generator=generator)
     mask = torch.rand(1, 1, 4, 4, generator=generator) < 0.5
     recorder = Recorder()
-    z = attend(q * size, k * size, v, mask, 1.0, recorder, ("encoder", 0))
+    z = attend(q * size, k * size, v, mask, recorder, ("encoder", 0))
     (weights,) = recorder.parts(("encoder", 0), "weights")
     assert z.isfinite().all()
     assert not weights.masked_select(~mask).any()

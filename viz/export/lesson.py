@@ -47,7 +47,7 @@ def _answers(model: str, sentences: Sequence[str]) -> Iterator[Recorded]:
 
 def lesson_html(model: str, sentences: Sequence[str]) -> str:
     about = CATALOG.backend(model).description
-    if not about.follows_paper:
+    if not about.teaches_lesson:
         raise HeedmapError(
             f"The lesson is taught on the paper's architecture, not {model}. Use en-fr."
         )

@@ -55,7 +55,7 @@ def _draw(name: str) -> None:
     try:
         with notices, st.spinner("Opening the model…"):
             about = CATALOG.backend(model).description
-            if name == "lesson" and not about.follows_paper:
+            if name == "lesson" and not about.teaches_lesson:
                 model, about = DEFAULT_MODEL, CATALOG.backend(DEFAULT_MODEL).description
                 notes.append(f"The lesson uses {model}, as it has the paper's architecture.")
     except HeedmapError as error:

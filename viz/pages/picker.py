@@ -42,7 +42,7 @@ def switch_model(visit: Visit, key: str) -> None:
 def model_picker(visit: Visit, paper_only: bool) -> None:
     keys = [*CATALOG.usable_keys(visit.owner, look_in_cache=False), *visit.toys]
     if paper_only:
-        keys = [key for key in keys if CATALOG.follows_paper(key)]
+        keys = [key for key in keys if CATALOG.teaches_lesson(key)]
     elif visit.owner:
         keys += [*SUGGESTED, ANOTHER]
     st.session_state.model = visit.wanted or visit.model

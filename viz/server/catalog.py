@@ -74,10 +74,14 @@ class Catalog:
         downloaded = filter(is_downloaded, SUGGESTED if look_in_cache else ())
         return list(dict.fromkeys([*self._sources, *downloaded]))
 
-    def follows_paper(self, key: str) -> bool:
-        """Known without loading anything. Such models are small, and can teach the lesson."""
+    def is_small(self, key: str) -> bool:
+        """Known without loading anything, as is the next."""
         loaded = self._loaded(key)
-        return loaded.description.follows_paper if loaded else key in BUNDLED_MODELS
+        return loaded.description.small if loaded else key in BUNDLED_MODELS
+
+    def teaches_lesson(self, key: str) -> bool:
+        loaded = self._loaded(key)
+        return loaded.description.teaches_lesson if loaded else key in BUNDLED_MODELS
 
     def knows(self, key: str, owner: bool) -> bool:
         if self.is_toy(key) or key in self.shared_keys():

@@ -74,7 +74,7 @@ async def _answer(request: Request, visitor: str) -> bytes:
         raise HeedmapError("This server does not know that question. Reload the page.")
     if not CATALOG.knows(question.model, is_owner(request.headers)):
         raise unknown_model()
-    small = CATALOG.follows_paper(question.model)
+    small = CATALOG.is_small(question.model)
     lane = LIGHT if small and name in questions.QUICK else HEAVY
     job = lane.submit(visitor, lambda: answer(question), cores=1 if small else None)
     return await asyncio.wrap_future(job)

@@ -145,7 +145,7 @@ interface About {
   max_tokens: number;
   mask_token: string;
   examples: string[];
-  follows_paper: boolean;
+  teaches_lesson: boolean;
   refusals: Record<string, string>;
 }
 

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
-from model.backends.base import Backend, Description, Reading, Task
+from model.backends.base import Description, Reader, Reading, Task, Writer
 from model.backends.hub import capture
 from model.backends.hub.parity import check_parity
 from model.backends.hub.suggested import examples_for
@@ -17,8 +17,8 @@ from model.backends.hub.tokenizer import HubTokenizer
 from model.probe import Probe
 from model.support.errors import HeedmapError
 from model.trace.assembly import output_gram
-from model.trace.request import KINDS, MAX_NEW_TOKENS
-from model.trace.search import Plan
+from model.trace.probes import Experiment
+from model.trace.request import KINDS, MAX_NEW_TOKENS, Switches
 from model.trace.tokens import Piece
 
 MAX_TOKENS = 512
@@ -58,18 +58,14 @@ class _Decoder:
         options = {"logits_to_keep": keep} if self.memory is None else {}
         output = self.run(ids, cache=self.cache, use_cache=True, **options)
         self.cache = output.cache
-        self.probe.first_query += ids.shape[1]
         logits: Tensor = output.logits[:, -keep:]
         return logits
 
     def reorder(self, rows: Tensor) -> None:
         self.cache.reorder_cache(rows)
 
-    def draft(self, plan: Plan) -> list[int]:
-        return []
 
-
-class HubModel(Backend):
+class HubModel(Writer, Reader):
     def __init__(self, name: str, original: Any, tokenizer: Any) -> None:
         super().__init__()
         predicts = original.get_output_embeddings() is not None
@@ -215,7 +211,10 @@ class HubModel(Backend):
         output = self.call("encoder", module, ids, probe, input_ids=ids, **extra)
         return (masked, output[0][0, masked]) if predicts else ([], None)
 
-    def layer_logits(self, reading: Reading, ids: Sequence[int], keep: int, probe: Probe) -> Tensor:
+    def layer_logits(
+        self, reading: Reading, ids: Sequence[int], keep: int, switches: Switches
+    ) -> Tensor:
+        probe = Experiment(switches)
         output = self.start(reading, probe).run(torch.tensor([ids]), output_hidden_states=True)
         states = output.decoder_hidden_states if self.has_both_stacks else output.hidden_states
         base = self.network.base_model

@@ -61,6 +61,23 @@ def watching(probe: Probe, sites: Sites, stack: str) -> Iterator[None]:
         _RUN.reset(token)
 
 
+class _Departures(Probe):
+    """Where a model departs from equation 1, applied before the run's own probe has its say."""
+
+    def __init__(self, probe: Probe, scale: float, bias: Tensor | None) -> None:
+        self.probe, self.scale, self.bias = probe, scale, bias
+
+    def record(self, site: Site, **values: Any) -> None:
+        self.probe.record(site, bias=self.bias, **values)
+
+    def edit(self, site: Site, name: str, value: Any) -> Any:
+        if name == "scale":
+            value = self.scale
+        elif name == "scores" and self.bias is not None:
+            value = value + self.bias
+        return self.probe.edit(site, name, value)
+
+
 def _attention(
     module: nn.Module,
     query: Tensor,
@@ -81,7 +98,7 @@ def _attention(
     site = sites.by_module[module]
     if site[0] == "cross" and position_bias is not None and not position_bias.any():
         position_bias = None  # T5 passes zeros here
-    z = attend(query, key, value, mask, scale, probe, site, position_bias)
+    z = attend(query, key, value, mask, _Departures(probe, scale, position_bias), site)
     return z.transpose(1, 2).contiguous(), None
 
 
