@@ -4,7 +4,8 @@ Layers, heads and positions count from 0. This module does not import torch.
 """
 
 import os
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
@@ -16,6 +17,7 @@ from model.trace.tokens import Token
 Array = np.ndarray[Any, Any]
 Stack = Literal["encoder", "decoder"]
 Scheme = Literal["sinusoidal", "learned", "relative", "rotary", "none"]
+Panel = Literal["qkv", "positions", "value", "lens"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,20 +35,24 @@ class Attention:
     """All heads of one attention layer."""
 
     kind: Kind
-    layer: int
-    q: Array  # [head, query, d_k]
-    k: Array  # [head, key, d_k]; heads that share keys each get a copy
-    v: Array  # [head, key, d_k]
-    scale: float  # the factor on q · k
+    layer: int  # the model's own number, so a model with other sorts of layer leaves gaps
+    # These four and z are None together, when only the weights are known.
+    q: Array | None  # [head, query, d_k]
+    k: Array | None  # [head, key, d_k]; heads that share keys each get a copy
+    v: Array | None  # [head, key, d_k]
+    scale: float | None  # the factor on q · k
     mask: Array  # [query, key], True where the query may look
     weights: Array  # [head, query, key]
-    z: Array  # [head, query, d_k]: each head's output
+    z: Array | None  # [head, query, d_k]: each head's output
     queries: tuple[Token, ...]  # in a translator's decoder, the tokens being predicted
     keys: tuple[Token, ...]
     bias: Array | None = None  # [head, query, key], added to the scores
     kv_heads: int = 0  # how many distinct sets of keys and values there are
     output_gram: Array | None = None  # [head, d_k, d_k]: W_O W_Oᵀ for each head's slice
     add_and_norm: Residual | None = None
+    soft_cap: float | None = None  # c: each scaled score s became c · tanh(s / c)
+    sinks: Array | None = None  # [head]: a learned score that joins the softmax and has no value
+    module: str = ""  # in a user's own network, the name of the module that computed it
 
     @property
     def query_tokens(self) -> list[str]:
@@ -57,9 +63,13 @@ class Attention:
         return [token.label for token in self.keys]
 
     @property
-    def scores(self) -> Array:
+    def scores(self) -> Array | None:
         """[head, query, key], before the mask. Derived, since it is as large as the weights."""
+        if self.q is None or self.k is None:
+            return None
         scores: Array = self.q @ self.k.swapaxes(1, 2) * np.float32(self.scale)
+        if self.soft_cap:
+            scores = self.soft_cap * np.tanh(scores / self.soft_cap)
         return scores if self.bias is None else scores + self.bias
 
     @property
@@ -70,7 +80,7 @@ class Attention:
     @property
     def value_norms(self) -> Array | None:
         """[head, key]: the length of each value once W_O has carried it out of its head."""
-        if self.output_gram is None:
+        if self.output_gram is None or self.v is None:
             return None
         squares = ((self.v @ self.output_gram) * self.v).sum(axis=-1)
         norms: Array = np.sqrt(np.maximum(squares, 0))
@@ -125,6 +135,16 @@ class Step:
 
 
 @dataclass(frozen=True)
+class Answer:
+    """A fine-tuned model's prediction: a class, an entity, or the answer to a question."""
+
+    label: str  # the class or the entity's type; empty for the answer to a question
+    probability: float
+    text: str = ""  # the words that it is about, unless that is the whole input
+    span: tuple[int, int] | None = None  # their first and last token positions
+
+
+@dataclass(frozen=True)
 class Branch:
     """One continuation that beam search looked at."""
 
@@ -150,6 +170,8 @@ class Trace:
     beams: tuple[tuple[Branch, ...], ...] = ()  # [step][branch]
     truncated: bool = False  # the length limit stopped decoding, not the end token
     notes: tuple[str, ...] = ()  # warnings about this input
+    answers: tuple[Answer, ...] = ()  # classes and replies likeliest first; entities in order
+    hidden: dict[Panel, str] = field(default_factory=dict)  # what cannot be shown truly, and why
 
     @property
     def kinds(self) -> tuple[Kind, ...]:
@@ -163,7 +185,8 @@ class Trace:
         if not layers:
             choices = ", ".join(map(repr, self.kinds))
             raise HeedmapError(f"This trace has no {kind!r} attention. Choose from {choices}.")
-        return layers[checked_index(layer, len(layers), f"{kind} layer")]
+        numbers = [attention.layer for attention in layers]
+        return layers[checked_layer(layer, numbers, kind)]
 
     def feed_forward(self, stack: str, layer: int = 0) -> FeedForwardActivations:
         layers = [found for found in self.feed_forwards if found.stack == stack]
@@ -194,6 +217,16 @@ def head_weights(attention: Attention, head: int | None) -> Array:
     if head is None:
         return np.asarray(attention.weights.mean(axis=0))
     return np.asarray(attention.weights[checked_index(head, len(attention.weights), "head")])
+
+
+def checked_layer(layer: object, numbers: Sequence[int], kind: str) -> int:
+    """Where the layer with this number stands among those that have attention."""
+    if list(numbers) == list(range(len(numbers))):
+        return checked_index(layer, len(numbers), f"{kind} layer")
+    if not isinstance(layer, int | np.integer) or layer not in numbers:
+        choices = ", ".join(map(str, numbers))
+        raise HeedmapError(f"There is no {kind} layer {layer!r}. Choose from {choices}.")
+    return numbers.index(layer)
 
 
 def checked_index(index: object, count: int, what: str) -> int:

@@ -43,6 +43,12 @@ class Search:
 
 
 @dataclass(frozen=True)
+class Message:
+    role: str  # "system", "user" or "assistant"
+    content: str
+
+
+@dataclass(frozen=True)
 class Request:
     text: str
     pair: str = ""
@@ -50,6 +56,10 @@ class Request:
     carry_on: bool | None = None  # None: carry on unless the target ends a sentence
     search: Search = Search()
     switches: Switches = Switches()
+    chat: bool = False  # the text is a user's message, to go through the chat template
+    history: tuple[Message, ...] = ()  # with `chat`: what was said before it, a system prompt too
+    ids: tuple[Index, ...] = ()  # read these tokens, and not the text
+    languages: tuple[str, str] | None = None  # a multilingual translator's source and target
 
 
 def _plain(value: object) -> object:

@@ -25,6 +25,7 @@ class Token:
     text: str  # its share of the running text; a character belongs to its first byte's token
     continues: bool  # it belongs to the same word as the token before it
     special: bool
+    template: bool = False  # a chat template wrote it, and not the user or the model
 
     @property
     def marked(self) -> str:
