@@ -12,7 +12,7 @@ from model.support.errors import HeedmapError
 from model.trace.records import Array, Scheme
 from model.trace.request import Kind, Switches
 from model.trace.search import DecoderRun
-from model.trace.tokens import Piece, label_alone
+from model.trace.tokens import Piece, Token, label_alone
 
 Task = Literal["translate", "continue", "fill", "read"]
 
@@ -37,6 +37,7 @@ class Description:
     labels: tuple[str, ...] = ()  # what a classifier or a tagger can answer
     takes_pairs: bool = False
     mask_token: str = ""
+    vocabulary: str = ""  # a short fingerprint: token ids mean the same wherever it is the same
     refusals: dict[str, str] = field(default_factory=dict)  # switch -> why it cannot be honoured
 
     @property
@@ -112,6 +113,12 @@ class Writer(Backend):
         self, reading: Reading, ids: Sequence[int], keep: int, switches: Switches
     ) -> Tensor:
         """The logit lens: [layer, keep, vocab] for the last `keep` of the decoder's `ids`."""
+
+    def doubts(
+        self, reading: Reading, tokens: Sequence[Token], probabilities: Sequence[float]
+    ) -> tuple[str, ...]:
+        """Reasons to distrust an output that the intact model chose as its likeliest."""
+        return ()
 
 
 class Reader(Backend):

@@ -34,7 +34,7 @@ class Search:
     """How each output token is chosen."""
 
     strategy: Literal["greedy", "sample", "beam"] = "greedy"
-    max_new_tokens: Annotated[int, Meta(ge=1, le=MAX_NEW_TOKENS)] | None = None
+    max_new_tokens: Annotated[int, Meta(ge=0, le=MAX_NEW_TOKENS)] | None = None  # 0: the prompt
     temperature: Annotated[float, Meta(ge=0.01, le=100)] = 1.0
     top_k: Index = 0  # 0 keeps every token
     top_p: Annotated[float, Meta(gt=0, le=1)] = 1.0

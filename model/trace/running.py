@@ -56,18 +56,23 @@ def plan_output(backend: Writer, request: Request, reading: Reading) -> OutputPl
         forced = [checked_index(i, backend.vocab_size, "token id") for i in request.target]
         if any(token in backend.end_ids for token in forced[:-1]):
             raise HeedmapError("The target goes on after its end token. Remove what follows it.")
-    limit = min(most, request.search.max_new_tokens or usual)
+    asked = request.search.max_new_tokens
+    limit = min(most, usual if asked is None else asked)
     if carry_on is False and not (forced and forced[-1] in backend.end_ids):
         # A translation closes with the end token. A continuation merely stops.
         closes = backend.description.task == "translate" or not forced
         forced += backend.end_ids[:1] if closes else ()
         limit = len(forced)
-    elif len(forced) >= limit and not request.search.max_new_tokens:
+    elif len(forced) >= limit and asked is None:
         limit = min(most, len(forced) + usual)
     if len(forced) > most:
         raise _target_too_long(f"{len(forced)} tokens", most)
+    if not (limit or forced) and backend.description.task == "translate":
+        raise HeedmapError(
+            "A translator has no prompt to show alone. Allow max_new_tokens=1 or more."
+        )
     opening = tuple(piece.id for piece in reading.opening)
-    return OutputPlan(opening, tuple(forced), max(limit, len(forced), 1), backend.end_ids)
+    return OutputPlan(opening, tuple(forced), max(limit, len(forced)), backend.end_ids)
 
 
 def _target_too_long(length: str, most: int) -> HeedmapError:
@@ -89,7 +94,7 @@ def generate_text(backend: Writer, request: Request) -> tuple[str, tuple[str, ..
     reading = read_request(backend, request)
     plan = plan_output(backend, request, reading)
     output, _ = decode(backend.start(reading, Experiment(request.switches)), plan, request.search)
-    cut = () if output[-1] in plan.end_ids else (_cut_note(len(output)),)
+    cut = () if not output or output[-1] in plan.end_ids else (_cut_note(len(output)),)
     text = output_text(label_tokens([backend.piece(token) for token in output]))
     return text.strip(), reading.notes + cut
 
@@ -110,6 +115,8 @@ def run_trace(backend: Backend, request: Request, reading: Reading | None = None
 
 def _trace_writing(backend: Writer, request: Request, reading: Reading) -> Trace:
     plan = plan_output(backend, request, reading)
+    if not plan.limit:
+        return _trace_prompt(backend, request, reading, plan)
     dictated = len(plan.forced)
     chosen = plan
     beams: tuple[tuple[Branch, ...], ...] = ()
@@ -133,6 +140,11 @@ def _trace_writing(backend: Writer, request: Request, reading: Reading) -> Trace
     trace = _assemble(backend, request, reading, recorder, tokens[:-1], tokens[1:], translates)
     steps = _steps(backend, logits, tokens[opening:], opening - 1, dictated)
     cut = (_cut_note(len(output)),) if truncated and translates else ()
+    likeliest = request.search.strategy != "sample" and not request.target
+    doubts: tuple[str, ...] = ()
+    if likeliest and request.switches == Switches():
+        probabilities = [step.chosen.probability for step in steps]
+        doubts = backend.doubts(reading, tokens[opening:], probabilities)
     return replace(
         trace,
         output=text.strip() if translates else text,
@@ -141,8 +153,15 @@ def _trace_writing(backend: Writer, request: Request, reading: Reading) -> Trace
         logits=assembly.frozen(logits),
         beams=beams,
         truncated=truncated,
-        notes=trace.notes + cut,
+        notes=trace.notes + cut + doubts,
     )
+
+
+def _trace_prompt(backend: Writer, request: Request, reading: Reading, plan: OutputPlan) -> Trace:
+    recorder = Recorder(request.switches)
+    backend.start(reading, recorder).feed(torch.tensor([plan.opening]), 1)
+    read = label_tokens(reading.opening)
+    return _assemble(backend, request, reading, recorder, read, read, by_prediction=False)
 
 
 def _steps(
