@@ -3,7 +3,7 @@ import re
 import pytest
 
 from tests.helpers import ROOT
-from viz.lesson import FOLDER, PLACEHOLDER, load_captions, load_chapters
+from viz.lesson import PLACEHOLDER, load_captions, load_chapters
 
 
 def outline(language):
@@ -27,7 +27,6 @@ def test_translations_have_the_same_steps_and_placeholders(language):
     )
     assert translated == english
     assert re.search("模型|모델", load_captions(language)["lesson.translated"])
-    assert len(list((FOLDER / language).iterdir())) == 13
 
 
 def test_each_chapter_ends_in_a_question_and_each_step_has_something_to_try():

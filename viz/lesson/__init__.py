@@ -2,7 +2,8 @@
 
 A chapter file is a `# title`, then steps that each begin `## title {#scene}`. `{{name}}` is
 filled in by the scene from the live model. In a question, what follows `---` is the answer.
-captions.md lists the words inside the pictures as "- `key`: text".
+The words inside pictures are listed as "- `key`: text": in captions.md for the views that
+every page shares, and in pictures.md for the lesson's own.
 """
 
 import re
@@ -68,4 +69,5 @@ def load_chapters(language: str) -> tuple[Chapter, ...]:
 
 @cache
 def load_captions(language: str) -> dict[str, str]:
-    return dict(_CAPTION.findall((_folder(language) / "captions.md").read_text(encoding="utf-8")))
+    paths = (_folder(language) / name for name in ("captions.md", "pictures.md"))
+    return dict(_CAPTION.findall("\n".join(path.read_text(encoding="utf-8") for path in paths)))
