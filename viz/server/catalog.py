@@ -15,6 +15,7 @@ from model.backends.locate import BUNDLED_MODELS, DEFAULT_MODEL, find_folder, lo
 from model.support.errors import HeedmapError
 from model.trace.records import Array, Trace
 from model.trace.request import Request
+from viz.answers.question import Subject
 
 if TYPE_CHECKING:
     from model.backends.base import Backend
@@ -144,6 +145,23 @@ class Catalog:
             with self._lock:
                 self._traces[key, request] = trace
         return trace
+
+    def subject(self, key: str) -> Subject:
+        return _Shared(self, key)
+
+
+class _Shared(Subject):
+    """A model whose traces all visitors share."""
+
+    def __init__(self, catalog: Catalog, key: str) -> None:
+        super().__init__(key, catalog.backend(key))
+        self._catalog = catalog
+
+    def trace(self, request: Request) -> Trace:
+        return self._catalog.trace(self.name, request)
+
+    def bundled(self, name: str) -> Subject:
+        return self if name == self.name else self._catalog.subject(name)
 
 
 def unknown_model() -> HeedmapError:

@@ -12,12 +12,14 @@ from starlette.routing import Route
 
 from model.support.errors import HeedmapError
 from model.trace.request import checked
+from viz.answers.question import ModelQuestion, PlainQuestion
 from viz.export.animation import assemble_gif
-from viz.server import questions, toys
+from viz.server import toys
 from viz.server.access import is_owner
 from viz.server.assets import STYLES, asset_paths, compressed_asset
 from viz.server.catalog import CATALOG, unknown_model
 from viz.server.lanes import Busy, Lane
+from viz.server.questions import QUESTIONS
 
 PREFIX = "_heedmap"
 MOST_BODY_BYTES = 2**20
@@ -66,17 +68,18 @@ async def _answer(request: Request, visitor: str) -> bytes:
         )
     if name in toys.ACTIONS:
         return await run_in_threadpool(toys.ACTIONS[name], visitor, fields)
-    question = checked(fields, questions.Question)
-    if name in questions.WITHOUT_MODEL:
-        return await run_in_threadpool(questions.WITHOUT_MODEL[name], question)
-    answer = (questions.QUICK | questions.SLOW).get(name)
-    if answer is None:
+    if name not in QUESTIONS:
         raise HeedmapError("This server does not know that question. Reload the page.")
+    question = checked(fields, QUESTIONS[name])
+    if isinstance(question, PlainQuestion):
+        return await run_in_threadpool(question.answer)
+    assert isinstance(question, ModelQuestion)
     if not CATALOG.knows(question.model, is_owner(request.headers)):
         raise unknown_model()
     small = CATALOG.is_small(question.model)
-    lane = LIGHT if small and name in questions.QUICK else HEAVY
-    job = lane.submit(visitor, lambda: answer(question), cores=1 if small else None)
+    job = (LIGHT if small else HEAVY).submit(
+        visitor, lambda: question.answer(CATALOG.subject(question.model)), 1 if small else None
+    )
     return await asyncio.wrap_future(job)
 
 

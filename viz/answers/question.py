@@ -1,0 +1,69 @@
+"""A question is a frozen dataclass of its arguments, which knows its answer and its cost.
+
+The server starts before torch has loaded, so answers import what needs torch when they run.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+from model.backends.locate import load_backend
+from model.trace.records import Trace
+from model.trace.request import Request
+
+if TYPE_CHECKING:
+    from model.backends.base import Backend, Description
+
+_TRACES_KEPT = 4
+
+
+class Subject:
+    """The model that a question is about, under the name that the browser knows it by."""
+
+    def __init__(self, name: str, backend: "Backend") -> None:
+        self.name, self.backend = name, backend
+        self._recent = lru_cache(_TRACES_KEPT)(self._run)
+
+    def _run(self, request: Request) -> Trace:
+        from model.trace.running import run_trace
+
+        return run_trace(self.backend, request)
+
+    def trace(self, request: Request) -> Trace:
+        return self._recent(request)
+
+    def bundled(self, name: str) -> "Subject":
+        """One of the models that come with Heedmap."""
+        return self if name == self.name else Subject(name, load_backend(name))
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlainQuestion(ABC):
+    """A question that needs no model."""
+
+    @abstractmethod
+    def answer(self) -> bytes: ...
+
+    def seconds(self) -> float:
+        """Roughly how long the answer takes. The server queues by it."""
+        return 0.001
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelQuestion(ABC):
+    model: str = ""
+    request: Request = Request("")
+
+    @abstractmethod
+    def answer(self, subject: Subject) -> bytes: ...
+
+    def extra_runs(self, about: "Description") -> float:
+        """Roughly what the answer costs once the request is traced, in runs of that request.
+
+        The server queues by it.
+        """
+        return 0
+
+
+Questions = dict[str, type[PlainQuestion] | type[ModelQuestion]]

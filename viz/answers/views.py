@@ -1,0 +1,90 @@
+"""What Explore, Decode and the Export menu ask."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated
+
+from msgspec import Meta
+
+from model.analysis.heads import rank_links
+from model.trace.file import trace_bytes
+from model.trace.request import Index, Kind
+from viz import bundle
+from viz.answers.question import ModelQuestion, PlainQuestion, Questions, Subject
+from viz.export.page import explore_html
+from viz.export.table import weights_csv
+from viz.lesson import load_captions
+from viz.wire import pack
+
+if TYPE_CHECKING:
+    from model.backends.base import Description
+
+
+class FirstView(ModelQuestion):
+    def answer(self, subject: Subject) -> bytes:
+        return bundle.first_view(subject.trace(self.request))
+
+
+@dataclass(frozen=True, kw_only=True)
+class MoreArrays(ModelQuestion):
+    names: Annotated[tuple[str, ...], Meta(max_length=256)] = ()
+
+    def answer(self, subject: Subject) -> bytes:
+        return bundle.more_arrays(subject.trace(self.request), self.names)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RankedLinks(ModelQuestion):
+    kind: Kind = "encoder"
+    query: Index = 0
+    key: Index = 0
+
+    def answer(self, subject: Subject) -> bytes:
+        return pack(rank_links(subject.trace(self.request), self.kind, self.query, self.key))
+
+
+@dataclass(frozen=True, kw_only=True)
+class WeightsTable(ModelQuestion):
+    kind: Kind = "encoder"
+    layer: Index = 0
+    head: Index | None = None
+
+    def answer(self, subject: Subject) -> bytes:
+        return weights_csv(subject.trace(self.request).attention(self.kind, self.layer), self.head)
+
+    def extra_runs(self, about: "Description") -> float:
+        return 1
+
+
+class PageFile(ModelQuestion):
+    def answer(self, subject: Subject) -> bytes:
+        return explore_html(subject.trace(self.request)).encode()
+
+    def extra_runs(self, about: "Description") -> float:
+        return 3
+
+
+class TraceFile(ModelQuestion):
+    def answer(self, subject: Subject) -> bytes:
+        return trace_bytes(subject.trace(self.request))
+
+    def extra_runs(self, about: "Description") -> float:
+        return 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Captions(PlainQuestion):
+    language: str = "en"
+
+    def answer(self) -> bytes:
+        return pack(load_captions(self.language))
+
+
+QUESTIONS: Questions = {
+    "trace": FirstView,
+    "arrays": MoreArrays,
+    "links": RankedLinks,
+    "csv": WeightsTable,
+    "page": PageFile,
+    "file": TraceFile,
+    "captions": Captions,
+}
