@@ -16,7 +16,7 @@ from viz.pages.lifecycle import base_path
 from viz.server.assets import PLOTLY, STYLES, asset_paths
 from viz.server.routes import PREFIX
 
-_SHARED_MODULES = ("embedded.js", "shell.js", "core/", "draw/", "views/")
+_SHARED_MODULES = ("embedded.js", "shell.js", "core/", "fields/", "draw/", "views/")
 
 
 def _early_downloads(page: str) -> str:

@@ -3,7 +3,8 @@
 /**
  * `parse` returns undefined for text that it cannot accept.
  * @template T
- * @typedef {{initial: T, parse(text: string): T | undefined, format(value: T): string}} Field
+ * @typedef {{initial: T, parse(text: string): T | undefined, format(value: T): string,
+ *   ofText?: boolean}} Field
  */
 
 const KINDS = /** @type {Kind[]} */ (["encoder", "decoder", "cross"]);
@@ -16,6 +17,14 @@ const KINDS = /** @type {Kind[]} */ (["encoder", "decoder", "cross"]);
  * @returns {Field<T>}
  */
 export const field = (initial, parse, format = String) => ({ initial, parse, format });
+
+/**
+ * A choice that belongs to one text, and is dropped when the text or the model changes.
+ * @template T
+ * @param {Field<T>} base
+ * @returns {Field<T>}
+ */
+export const ofText = (base) => ({ ...base, ofText: true });
 
 /** @param {string} text */
 export const parseIndex = (text) => (/^\d{1,7}$/.test(text) ? Number(text) : undefined);

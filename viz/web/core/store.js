@@ -1,109 +1,16 @@
 // Every choice made in the browser, and its spelling in a link.
-// The names and spellings are a promise: see docs/using.md.
 
-import {
-  among,
-  field,
-  flag,
-  index,
-  list,
-  number,
-  numbers,
-  oneOf,
-  parseIndex,
-  parseKind,
-  triples,
-  words,
-} from "./fields.js";
+import { LAB_CONTROLS, LAB_FIELDS, TRAIN_CONTROLS } from "../fields/lab.js";
+import { LESSON_CONTROLS, LESSON_FIELDS } from "../fields/lesson.js";
+import { REQUEST_FIELDS } from "../fields/request.js";
+import { VIEW_FIELDS } from "../fields/views.js";
 
-export const SPEEDS = [0.5, 1, 2, 4];
-export const SHUFFLES = 4; // viz/export/lesson.py records this many
-// The pencil-and-paper example's Q, K and V, each three tokens by four numbers.
-const PENCIL = [
-  [1, 0, 2, 0, 0, 2, 0, 1, 1, 1, 1, 1],
-  [0, 1, 1, 0, 2, 0, 1, 1, 0, 2, 0, 2],
-  [4, 0, 0, 2, 0, 4, 2, 0, 2, 2, 0, 0],
-];
+export { SHUFFLES } from "../fields/lesson.js";
+export { SPEEDS } from "../fields/views.js";
 
-const FIELDS = {
-  kind: field(/** @type {Kind | null} */ (null), parseKind),
-  layer: index(),
-  head: field(/** @type {number | "mean" | null} */ (null), (text) =>
-    text === "mean" ? text : parseIndex(text),
-  ),
-  token: index(),
-  key: index(),
-  view: oneOf("heatmap", "lines", "qkv", "positions", "text"),
-  overlay: list(parseIndex),
-  merge: flag(),
-  hide: flag(),
-  colour: oneOf("weights", "value", "rollout"),
-  sort: words(),
-  step: index(),
-  speed: field(1, among(SPEEDS)),
-  at: words(),
-  lang: oneOf("en", "zh", "ko"),
-  present: flag(),
-  tool: oneOf("", "find", "break", "sweep", "steer", "compare"),
-  ablate: triples(),
-  block: triples(),
-  off: list(among(["positions", "scaling", "causal"])),
-  target: words(),
-  forced: list(parseIndex),
-  strategy: oneOf("greedy", "sample", "beam"),
-  temperature: number(1, 0.01, 100),
-  top_k: number(0, 0, 1e6, 1),
-  top_p: number(1, 0.001, 1),
-  seed: number(0, 0, 1e9, 1),
-  beams: number(4, 1, 8, 1),
-  length: number(0, 0, 256, 1),
-  text2: words(),
-  model2: words(),
-  head2: triples(),
-  key2: index(),
-  run: words(),
-};
-
+const FIELDS = { ...VIEW_FIELDS, ...LESSON_FIELDS, ...LAB_FIELDS, ...REQUEST_FIELDS };
 // Controls of one page. They are spelled "page.name", and only in that page's link.
-const PAGE_FIELDS = {
-  lesson: {
-    demo: flag(),
-    widths: numbers([4, 4, 6], 1, 8, 1),
-    doublings: number(0, -4, 4, 0.25),
-    pencil: numbers(PENCIL.flat(), -99, 99),
-    pencil_tokens: number(2, 2, 3, 1),
-    pencil_query: number(0, 0, 2, 1),
-    ending: oneOf("tired", "wide"),
-    heads: oneOf("one", "two", "all"),
-    bert: flag(),
-    positions: flag(),
-    shuffle: number(0, 0, SHUFFLES - 1, 1),
-    length: number(20, 4, 128, 1),
-    width: number(512, 8, 512, 8),
-    log_base: number(4, 1, 5, 0.25),
-    layout: oneOf("interleaved", "concatenated"),
-    dimension: index(),
-    scheme: oneOf("sinusoidal", "learned", "relative", "rotary"),
-    stage: oneOf("scores", "masked", "weights"),
-    masked: flag(),
-    reference: words(),
-    run: index(),
-    sinks: field(
-      /** @type {Kind} */ ("cross"),
-      among(/** @type {Kind[]} */ (["encoder", "cross"])),
-    ),
-  },
-  lab: { built_in: flag() },
-  train: {
-    task: oneOf("reverse", "copy", "sort"),
-    heads: field(2, among([1, 2, 4, 8])),
-    layers: number(1, 1, 3, 1),
-    positions: flag(true),
-    moment: index(),
-    layer: index(),
-    head: index(),
-  },
-};
+const PAGE_FIELDS = { lesson: LESSON_CONTROLS, lab: LAB_CONTROLS, train: TRAIN_CONTROLS };
 
 /** @typedef {Record<string, import("./fields.js").Field<any>>} Fields */
 /**
@@ -224,7 +131,11 @@ export class Store {
 
   /** Drop the choices that belong to one text. */
   forgetText() {
-    this.set(initialOf("token", "key", "key2", "step", "block", "target", "forced"));
-    this.adjust("lesson", { reference: "", run: null });
+    const reset = (/** @type {Fields} */ fields) =>
+      defaults(Object.fromEntries(Object.entries(fields).filter(([, { ofText }]) => ofText)));
+    this.set(reset(FIELDS));
+    for (const [page, fields] of Object.entries(PAGE_FIELDS)) {
+      this.adjust(/** @type {PageName} */ (page), reset(fields));
+    }
   }
 }

@@ -1,0 +1,49 @@
+// What the lesson keeps in a link. The names and spellings are a promise: see docs/links.md.
+
+import {
+  among,
+  field,
+  flag,
+  index,
+  number,
+  numbers,
+  ofText,
+  oneOf,
+  words,
+} from "../core/fields.js";
+
+export const SHUFFLES = 4; // viz/export/lesson.py records this many
+// The pencil-and-paper example's Q, K and V, each three tokens by four numbers.
+const PENCIL = [
+  [1, 0, 2, 0, 0, 2, 0, 1, 1, 1, 1, 1],
+  [0, 1, 1, 0, 2, 0, 1, 1, 0, 2, 0, 2],
+  [4, 0, 0, 2, 0, 4, 2, 0, 2, 2, 0, 0],
+];
+
+export const LESSON_FIELDS = { at: words(), lang: oneOf("en", "zh", "ko"), present: flag() };
+
+// Spelled "lesson.name", and only in the lesson's link.
+export const LESSON_CONTROLS = {
+  demo: ofText(flag()),
+  widths: numbers([4, 4, 6], 1, 8, 1),
+  doublings: number(0, -4, 4, 0.25),
+  pencil: numbers(PENCIL.flat(), -99, 99),
+  pencil_tokens: number(2, 2, 3, 1),
+  pencil_query: number(0, 0, 2, 1),
+  ending: oneOf("tired", "wide"),
+  heads: oneOf("one", "two", "all"),
+  bert: flag(),
+  positions: flag(),
+  shuffle: number(0, 0, SHUFFLES - 1, 1),
+  length: number(20, 4, 128, 1),
+  width: number(512, 8, 512, 8),
+  log_base: number(4, 1, 5, 0.25),
+  layout: oneOf("interleaved", "concatenated"),
+  dimension: index(),
+  scheme: oneOf("sinusoidal", "learned", "relative", "rotary"),
+  stage: oneOf("scores", "masked", "weights"),
+  masked: flag(),
+  reference: ofText(words()),
+  run: ofText(index()),
+  sinks: field(/** @type {Kind} */ ("cross"), among(/** @type {Kind[]} */ (["encoder", "cross"]))),
+};
