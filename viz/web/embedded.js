@@ -59,6 +59,7 @@ export async function render({ data, parentElement, setTriggerValue }) {
   server ??= liveServer(data.root, data.visitor);
   app = new App(parentElement, data, {
     server,
+    can: { run: true, share: true, makeFiles: true, open: () => true },
     store,
     open,
     theme: () => themeOf(parentElement),

@@ -19,9 +19,18 @@ const PAGES = {
 const NARROW = 860;
 
 /**
+ * @typedef {object} Abilities
+ * @property {boolean} run the model is at hand, so any text or experiment can be asked for
+ * @property {boolean} share the address opens this view for other people
+ * @property {boolean} makeFiles there is a server to write GIFs, HTML and saved traces
+ * @property {(page: string) => boolean} open whether there is such a page to go to
+ */
+
+/**
  * What differs between the app and an exported file.
  * @typedef {object} Host
  * @property {Server} server
+ * @property {Abilities} can
  * @property {import("./core/store.js").Store} store
  * @property {() => "light" | "dark"} theme
  * @property {(wish: {page?: string, model?: string, text?: string}) => void} open
@@ -39,6 +48,7 @@ export class App {
     this.host = host;
     this.store = host.store;
     this.server = host.server;
+    this.can = host.can;
     /** @type {Trace} set before any page but Train is updated */
     this.trace = /** @type {any} */ (null);
     /** @type {Record<string, () => void>} */
@@ -63,7 +73,7 @@ export class App {
       (await import("./share/dialogs.js"))[name](this);
     this.actions = div(
       "actions",
-      this.server.live && button("Share", menu("openShare")),
+      this.can.share && button("Share", menu("openShare")),
       button("Export", menu("openExport")),
     );
     this.root = div(
@@ -165,7 +175,7 @@ export class App {
     const needsTrace = context.page !== "train";
     const request = requestOf(
       context,
-      server.live && context.page !== "lesson" ? store.state : undefined,
+      this.can.run && context.page !== "lesson" ? store.state : undefined,
     );
     const origin = { model: context.model, request };
     try {
@@ -228,9 +238,9 @@ export class App {
    * @param {string} [error]
    */
   drawNotices(notes, error) {
-    const { context, store, server, trace } = this;
+    const { context, store, trace } = this;
     const active = describe(
-      server.live || !trace ? requestOf(context, store.state) : trace.info.request,
+      this.can.run || !trace ? requestOf(context, store.state) : trace.info.request,
     );
     const unused = ["lesson", "train"].includes(context.page) ? " (not applied on this page)" : "";
     const rounding = trace?.info.rounded
@@ -244,7 +254,7 @@ export class App {
           "notice experiment",
           h("b", {}, `Lab switches on${unused}:`),
           active.map((phrase) => span("chip", phrase)),
-          server.live && button("Reset", () => store.set(NO_EXPERIMENT)),
+          this.can.run && button("Reset", () => store.set(NO_EXPERIMENT)),
         ),
       [...context.notes, ...store.notes, ...notes, ...rounding].map((note) => notice(note)),
     );

@@ -10,7 +10,7 @@ import { loadPlotly } from "./draw/plotly.js";
 import { App } from "./shell.js";
 
 /**
- * @type {{model: string, sentences: string[], pages: string[], plotly: string, answers: [string,
+ * @type {{model: string, sentences: string[], pages: string[], plotly: string, link?: string, answers: [string,
  *   object, string][]}}
  */
 const data = JSON.parse(document.getElementById("heedmap-data")?.textContent ?? "");
@@ -23,9 +23,15 @@ loadPlotly(
 );
 
 // The link lives after the "#", which works on any static host and from a local file.
-const link = new URLSearchParams(location.hash.slice(1));
+const link = new URLSearchParams(location.hash.slice(1) || data.link || "");
 const store = new Store(link);
 const server = recordedServer(data.answers);
+const can = {
+  run: false,
+  share: false,
+  makeFiles: false,
+  open: (/** @type {string} */ name) => data.pages.includes(name),
+};
 const dark = matchMedia("(prefers-color-scheme: dark)");
 const header = div("heedmap standalone-header");
 let page = data.pages.find((each) => each === link.get("page")) ?? data.pages[0];
@@ -80,7 +86,7 @@ function open(wish) {
     notes: [],
     join: [],
   };
-  app = new App(main, context, { server, store, theme, open, writeLink });
+  app = new App(main, context, { server, can, store, theme, open, writeLink });
 }
 
 main.append(header);

@@ -1,5 +1,7 @@
 // Building elements. Strings always become text nodes, so users' text is never markup.
 
+import { graft, listen, onPage, twinOf } from "./graft.js";
+
 export const SVG = "http://www.w3.org/2000/svg";
 
 /**
@@ -23,7 +25,7 @@ function nodes(children) {
 function furnish(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (value === null || value === undefined) continue;
-    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    if (name.startsWith("on")) listen(element, name.slice(2), value);
     else if (name.startsWith("aria-") || typeof value !== "boolean") {
       element.setAttribute(name, String(value));
     } else element.toggleAttribute(name, value);
@@ -89,15 +91,17 @@ export const notice = (message, tone = "note") =>
   h("p", { class: `notice ${tone}`, role: tone === "error" ? "alert" : "status" }, message);
 
 /**
- * Replace an element's children. Focus moves to the new control with the same data-key.
- * @param {Element} parent
+ * Replace an element's children. A control in use stays as it is, and any other that has the
+ * focus passes it to the new control with the same data-key, label or text.
+ * @param {Element} element
  * @param {Child[]} children
  */
-export function fill(parent, ...children) {
-  const active = document.activeElement;
-  const key = parent.contains(active) ? active?.getAttribute("data-key") : null;
-  parent.replaceChildren(...nodes(children));
-  const successor = key ? parent.querySelector(`[data-key="${CSS.escape(key)}"]`) : null;
+export function fill(element, ...children) {
+  const [parent, fresh, active] = [onPage(element), nodes(children), document.activeElement];
+  const hasFocus = active && active !== parent && parent.contains(active);
+  const successor = hasFocus && twinOf(active, parent, fresh);
+  graft(parent, fresh);
+  if (document.activeElement === active) return;
   if (successor instanceof HTMLElement || successor instanceof SVGElement) {
     successor.focus({ preventScroll: true });
   }
@@ -127,6 +131,7 @@ export function isForControl(event) {
   if (event.ctrlKey || event.metaKey || event.altKey || event.defaultPrevented) return true;
   if (!(target instanceof Element)) return false;
   if (/^Arrow(Up|Down)$/.test(event.key) && target.matches(".scroller")) return true;
+  if (event.key === " " && target.closest("a")) return false; // a link ignores Space
   const presses = event.key === " " || event.key === "Enter";
   return !!target.closest(
     presses
@@ -135,7 +140,7 @@ export function isForControl(event) {
   );
 }
 
-const ruler = document.createElement("canvas").getContext("2d");
+const ruler = globalThis.document?.createElement("canvas").getContext("2d");
 
 /**
  * @param {string} text

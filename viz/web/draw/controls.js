@@ -1,9 +1,12 @@
-// Form controls. Each has a data-key, so that it keeps the focus when it is redrawn.
+// Form controls. Each has a data-key, by which fill() knows it when it is redrawn. A control in
+// use outlives its redrawing, so listeners read the event's element and not the one built here.
 
 import { t } from "../core/captions.js";
 import { div, h, span } from "../core/dom.js";
 import { range } from "../core/math.js";
 import { marked } from "../core/words.js";
+
+/** @typedef {Event & {currentTarget: HTMLInputElement & HTMLSelectElement}} ControlEvent */
 
 /**
  * @param {Child} label
@@ -36,7 +39,8 @@ export function select(label, options, value, onChange) {
     {
       "data-key": label,
       "aria-label": label,
-      onchange: () => onChange(options[menu.selectedIndex][0]),
+      onchange: (/** @type {ControlEvent} */ { currentTarget }) =>
+        onChange(options[currentTarget.selectedIndex][0]),
     },
     options.map(([each, name]) => h("option", { selected: each === value }, name)),
   );
@@ -60,7 +64,7 @@ export function checkbox(label, checked, onChange, disabled = false) {
     checked,
     disabled,
     "data-key": label,
-    onchange: () => onChange(box.checked),
+    onchange: (/** @type {ControlEvent} */ { currentTarget }) => onChange(currentTarget.checked),
   });
   return h("label", { class: "field" }, box, label);
 }
@@ -100,10 +104,10 @@ export function slider(label, limits, onInput, format = String) {
     max: limits.max,
     step: limits.step ?? 1,
     value: limits.value,
-  });
-  input.addEventListener("input", () => {
-    shown.textContent = format(input.valueAsNumber);
-    onInput(input.valueAsNumber);
+    oninput(/** @type {ControlEvent} */ { currentTarget: { valueAsNumber } }) {
+      shown.textContent = format(valueAsNumber);
+      onInput(valueAsNumber);
+    },
   });
   return h("label", { class: "field" }, span("field-name", label), input, shown);
 }
@@ -115,8 +119,15 @@ export function slider(label, limits, onInput, format = String) {
  * @param {Record<string, any>} [attributes]
  */
 export function textBox(label, value, onChange, attributes = {}) {
-  const box = h("input", { type: "text", value, "data-key": label, dir: "auto", ...attributes });
-  box.addEventListener("change", () => box.reportValidity() && onChange(box.value));
+  const box = h("input", {
+    type: "text",
+    value,
+    "data-key": label,
+    dir: "auto",
+    onchange: (/** @type {ControlEvent} */ { currentTarget }) =>
+      currentTarget.reportValidity() && onChange(currentTarget.value),
+    ...attributes,
+  });
   return h(
     "label",
     { class: `field ${attributes.type ? "" : "wide"}` },
