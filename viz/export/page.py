@@ -6,6 +6,8 @@ import json
 import posixpath
 import re
 from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
 
 from model.trace.records import Trace
 from viz import bundle
@@ -19,12 +21,24 @@ NOTEBOOK_HEIGHT = 720
 _RELATIVE_IMPORT = re.compile(r'(from |import\()"(\.[^"]+\.js)"')
 _POLICY = (
     "default-src 'none'; script-src 'unsafe-inline' data: blob:; style-src 'unsafe-inline'; "
-    "img-src data: blob:"
+    "img-src data: blob:; font-src data:"
 )
+_FONT = Path(__file__).resolve().parent / "font"
 
 
 def _base64(content: bytes) -> str:
     return base64.b64encode(content).decode()
+
+
+@cache
+def _font_style() -> str:
+    """The app's own font, with its licence. In whatever font a machine has, text may not fit."""
+    licence = (_FONT / "OFL.txt").read_text(encoding="utf-8")
+    font = _base64((_FONT / "SourceSansVF-Upright.woff2").read_bytes())
+    return (
+        f'/* {licence} */\n@font-face {{ font-family: "Source Sans 3"; font-weight: 200 900; '
+        f"src: url(data:font/woff2;base64,{font}); }}"
+    )
 
 
 def _module_url(name: str) -> str:
@@ -55,24 +69,30 @@ def standalone_html(
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="{_POLICY}">
 <title>{html.escape(title)}</title><link rel="icon" href="data:,">
+<style>{_font_style()}</style>
 <style>{read_asset(STYLES).decode()}</style>
 <script type="importmap">{json.dumps({"imports": imports})}</script>
 </head><body class="heedmap-standalone"><main id="heedmap"></main>
 <script type="application/json" id="heedmap-data">{embedded}</script>
-<script type="module">import "heedmap/standalone.js";</script>
+<script type="module">
+// Pictures measure their labels, so the font comes first.
+await document.fonts.load('1em "Source Sans 3"').catch(() => {{}});
+await import("heedmap/standalone.js");
+</script>
 </body></html>
 """
 
 
-def explore_html(trace: Trace) -> str:
-    """Explore and Decode for one trace."""
+def explore_html(trace: Trace, link: str = "") -> str:
+    """Explore and Decode for one trace. It opens on the view that `link`'s parameters name."""
     text = trace.request.text
     answers: list[Recorded] = [
         ("captions", {"language": "en"}, pack(load_captions("en"))),
         ("trace", {"model": trace.model, "request": {"text": text}}, bundle.whole(trace)),
     ]
-    context: dict[str, object] = {"model": trace.model, "sentences": [text]}
-    return standalone_html(f"Heedmap: {text[:60]}", ("explore", "decode"), context, answers)
+    context: dict[str, object] = {"model": trace.model, "sentences": [text], "link": link}
+    title = f"Heedmap: {text[:60] or trace.model}"
+    return standalone_html(title, ("explore", "decode"), context, answers)
 
 
 def notebook_html(trace: Trace) -> str:
