@@ -14,4 +14,5 @@ export default [
       "no-shadow": "error",
     },
   },
+  { files: ["tests/js/**"], languageOptions: { globals: globals.node } },
 ];
