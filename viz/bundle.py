@@ -1,7 +1,7 @@
-"""A Trace as the browser views receive it.
+"""A Trace as the browser views receive it. web/types.d.ts names the same shapes.
 
-Weights are not sent. They grow with the square of the length, so the browser repeats
-softmax(q · k × scale) from each head's own Q and K, which gives them to about 1e-6.
+Weights grow with the square of the length, so the browser repeats softmax(q · k × scale) from each
+head's own Q and K, which gives them to about 1e-6. They are sent only where Q and K are not known.
 """
 
 from collections.abc import Iterable
@@ -16,6 +16,7 @@ from viz.wire import pack
 FIRST_VIEW_BYTES = 2_000_000  # past this, each head is fetched when it is opened
 FULL_PRECISION_BYTES = 24_000_000  # past this, a file with everything in it uses float16
 THUMBNAIL_EXACT, THUMBNAIL_POOLED = 48, 32
+THUMBNAIL_NAN = 255  # the levels below it are weights
 
 
 def thumbnails(weights: Array) -> Array:
@@ -25,9 +26,9 @@ def thumbnails(weights: Array) -> Array:
             starts = np.arange(THUMBNAIL_POOLED) * length // THUMBNAIL_POOLED
             blocks = np.split(weights, starts[1:], axis)
             weights = np.stack([block.max(axis) for block in blocks], axis)
-    # The square root spends more of the 256 levels on small weights.
-    levels: Array = np.rint(np.sqrt(weights) * 255).astype(np.uint8)
-    return levels
+    # The square root spends more of the levels on small weights.
+    levels = np.rint(np.sqrt(weights.clip(0, 1)) * (THUMBNAIL_NAN - 1))
+    return np.where(np.isfinite(weights), levels, THUMBNAIL_NAN).astype(np.uint8)
 
 
 def _first_with_same(layers: tuple[Attention, ...], name: str) -> list[int | None]:
@@ -36,8 +37,22 @@ def _first_with_same(layers: tuple[Attention, ...], name: str) -> list[int | Non
     for index, layer in enumerate(layers):
         values = getattr(layer, name)
         same = index and np.array_equal(values, getattr(layers[index - 1], name))
-        owners.append(None if values is None else owners[-1] if same else index)
+        owners.append(None if values is None else owners[-1] if same else layer.layer)
     return owners
+
+
+def _has_vectors(trace: Trace, layer: Attention) -> bool:
+    return layer.q is not None and "qkv" not in trace.hidden
+
+
+def _has_norms(trace: Trace, layer: Attention) -> bool:
+    return layer.v is not None and layer.output_gram is not None and "value" not in trace.hidden
+
+
+def _sources(trace: Trace, layer: Attention) -> dict[str, Array]:
+    """What the browser gets a layer's weights from. Each array is [head, ...]."""
+    names = ("q", "k", "v") if _has_vectors(trace, layer) else ("weights",)
+    return {name: getattr(layer, name) for name in names}
 
 
 def _head_arrays(trace: Trace) -> dict[str, Array]:
@@ -45,14 +60,16 @@ def _head_arrays(trace: Trace) -> dict[str, Array]:
     for kind in trace.kinds:
         layers = trace.layers(kind)
         masks, biases = _first_with_same(layers, "mask"), _first_with_same(layers, "bias")
-        for index, layer in enumerate(layers):
-            if masks[index] == index:
-                arrays[f"{kind}/{index}/mask"] = layer.mask
-            bias = layer.bias if biases[index] == index else None
-            parts = {"q": layer.q, "k": layer.k, "v": layer.v, "bias": bias}
-            for name, values in (parts | {"norms": layer.value_norms}).items():
+        for layer, mask, bias in zip(layers, masks, biases, strict=True):
+            if mask == layer.layer:
+                arrays[f"{kind}/{mask}/mask"] = layer.mask
+            parts = _sources(trace, layer) | {
+                "bias": layer.bias if bias == layer.layer else None,
+                "norms": layer.value_norms if _has_norms(trace, layer) else None,
+            }
+            for name, values in parts.items():
                 for head, one in enumerate(() if values is None else values):
-                    arrays[f"{kind}/{index}/{head}/{name}"] = one
+                    arrays[f"{kind}/{layer.layer}/{head}/{name}"] = one
     return arrays
 
 
@@ -83,29 +100,44 @@ def _lesson_arrays(trace: Trace) -> dict[str, Array]:
     return arrays
 
 
+def _describe_layer(trace: Trace, layer: Attention, first: Attention) -> dict[str, object]:
+    heads = len(layer.weights)
+    same_tokens = (layer.queries, layer.keys) == (first.queries, first.keys)
+    return {
+        "heads": heads,
+        "kvHeads": layer.kv_heads or heads,
+        "scale": layer.scale if _has_vectors(trace, layer) else None,
+        "softCap": layer.soft_cap,
+        "sinks": None if layer.sinks is None else layer.sinks.tolist(),
+        "module": layer.module,
+        "tokens": None if same_tokens else {"queries": layer.queries, "keys": layer.keys},
+    }
+
+
 def _describe_kind(trace: Trace, kind: str) -> dict[str, object]:
     layers = trace.layers(kind)
     first = layers[0]
     by_prediction = kind != "encoder" and "cross" in trace.kinds and bool(trace.predicted)
-    by_layer = [all_scores(layer, trace) for layer in layers]
-    scores = {name: [each[name] for each in by_layer] for name in PATTERNS}
+    shared = zip(_first_with_same(layers, "mask"), _first_with_same(layers, "bias"), strict=True)
+    scores: dict[str, dict[int, object]] = {}
+    for layer in layers:
+        for name, found in all_scores(layer, trace).items():
+            if found is not None:
+                scores.setdefault(name, {})[layer.layer] = found.astype(float).round(4).tolist()
     return {
         "layers": len(layers),
-        "heads": len(first.q),
-        "kvHeads": first.kv_heads,
-        "width": first.q.shape[-1],
+        "numbers": [layer.layer for layer in layers],
+        "heads": max(len(layer.weights) for layer in layers),
+        "width": 0 if first.q is None else first.q.shape[-1],
         "queries": first.queries,
         "keys": first.keys,
         "reads": trace.decoder.tokens if by_prediction and trace.decoder else None,
-        "scales": [layer.scale for layer in layers],
-        "masks": _first_with_same(layers, "mask"),
-        "biases": _first_with_same(layers, "bias"),
-        "hasNorms": all(layer.output_gram is not None for layer in layers),
-        "scores": {
-            name: np.array(found, float).round(4).tolist()
-            for name, found in scores.items()
-            if all(score is not None for score in found)
+        "hasNorms": all(_has_norms(trace, layer) for layer in layers),
+        "byLayer": {
+            layer.layer: _describe_layer(trace, layer, first) | {"mask": mask, "bias": bias}
+            for layer, (mask, bias) in zip(layers, shared, strict=True)
         },
+        "scores": {name: found for name, found in scores.items() if len(found) == len(layers)},
     }
 
 
@@ -121,6 +153,8 @@ def _pack_trace(trace: Trace, arrays: dict[str, Array], rounded: bool = False) -
         "request": trace.request,
         "output": trace.output,
         "notes": trace.notes,
+        "answers": trace.answers,
+        "hidden": trace.hidden,
         "truncated": trace.truncated,
         "rounded": rounded,
         "encoder": _describe_input(trace.encoder),
@@ -133,8 +167,8 @@ def _pack_trace(trace: Trace, arrays: dict[str, Array], rounded: bool = False) -
         "patterns": {name: (each.badge, each.definition) for name, each in PATTERNS.items()},
     }
     small = {
-        f"{kind}/thumbnails": np.stack([thumbnails(layer.weights) for layer in trace.layers(kind)])
-        for kind in trace.kinds
+        f"{layer.kind}/{layer.layer}/thumbnails": thumbnails(layer.weights)
+        for layer in trace.attentions
     }
     return pack(header, small | arrays)
 
@@ -145,10 +179,16 @@ def _size(arrays: dict[str, Array]) -> int:
 
 def first_view(trace: Trace) -> bytes:
     """Every head if that is small, else only the thumbnails. The rest comes by `more_arrays`."""
-    # Q, K and V alone rule out long input, before the rest is computed.
-    floats = sum(each.q.size + each.k.size + each.v.size for each in trace.attentions)
-    arrays = _head_arrays(trace) | _input_arrays(trace) if 4 * floats < FIRST_VIEW_BYTES else {}
+    # These alone rule out long input, before the rest is computed.
+    least = sum(_size(_sources(trace, layer)) for layer in trace.attentions)
+    arrays = _head_arrays(trace) | _input_arrays(trace) if least < FIRST_VIEW_BYTES else {}
     return _pack_trace(trace, arrays if _size(arrays) < FIRST_VIEW_BYTES else {})
+
+
+def _halved(array: Array) -> Array:
+    """As float16, unless it holds a value that float16 cannot: a huge one, or NaN."""
+    fits = array.dtype == np.float32 and np.abs(array).max(initial=0) <= np.finfo(np.float16).max
+    return array.astype(np.float16) if fits else array
 
 
 def whole(trace: Trace, for_lesson: bool = False) -> bytes:
@@ -157,9 +197,7 @@ def whole(trace: Trace, for_lesson: bool = False) -> bytes:
     arrays |= _lesson_arrays(trace) if for_lesson else {}
     rounded = _size(arrays) > FULL_PRECISION_BYTES
     if rounded:
-        arrays = {
-            n: a.astype(np.float16) if a.dtype == np.float32 else a for n, a in arrays.items()
-        }
+        arrays = {name: _halved(array) for name, array in arrays.items()}
     return _pack_trace(trace, arrays, rounded)
 
 
@@ -175,7 +213,7 @@ def _find(trace: Trace, name: str) -> Array:
         match name.split("/"):
             case [kind, layer, "mask"]:
                 return trace.attention(kind, int(layer)).mask
-            case [kind, layer, head, "q" | "k" | "v" | "bias" | "norms" as part]:
+            case [kind, layer, head, "q" | "k" | "v" | "weights" | "bias" | "norms" as part]:
                 attention = trace.attention(kind, int(layer))
                 values: Array = getattr(attention, part.replace("norms", "value_norms"))[int(head)]
                 return values

@@ -7,9 +7,14 @@ import struct
 from collections.abc import Mapping
 
 import msgspec
-import numpy as np
 
 from model.trace.records import Array
+
+_TYPES = ("uint8", "float16", "float32")
+
+
+def _sent_as(array: Array) -> str:
+    return "uint8" if array.dtype == bool else "float32"
 
 
 def _padded(data: bytes, filler: bytes) -> bytes:
@@ -19,7 +24,7 @@ def _padded(data: bytes, filler: bytes) -> bytes:
 def pack(header: object, arrays: Mapping[str, Array] | None = None) -> bytes:
     index, blocks, offset = {}, [], 0
     for name, array in (arrays or {}).items():
-        sent = array.view(np.uint8) if array.dtype == bool else array
+        sent = array if array.dtype.name in _TYPES else array.astype(_sent_as(array))
         block = _padded(sent.tobytes(), b"\0")
         rows, columns = sent.size // max(1, sent.shape[-1]), sent.shape[-1]
         index[name] = (sent.dtype.name, rows, columns, offset)

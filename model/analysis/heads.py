@@ -24,8 +24,8 @@ class HeadScore:
 
 def _mean_weight(attention: Attention, targets: Array) -> Array | None:
     """The weight on `targets` [query, key], averaged over the queries that have any."""
-    if attention.kind == "cross":  # its queries and keys are different sentences
-        return None
+    if attention.kind == "cross" or targets.shape != attention.mask.shape:
+        return None  # its queries and keys are different sentences
     rows, columns = np.nonzero(targets & attention.mask)
     if not len(rows):
         return None
@@ -93,14 +93,14 @@ def _directions(vectors: Array) -> Array:
 
 
 def _alignment(attention: Attention, trace: Trace) -> Array | None:
-    if attention.kind != "cross" or not trace.encoder or not trace.decoder:
+    if attention.kind != "cross":
         return None
     words = attention.weights[:, _ordinary(attention.queries)][:, :, _ordinary(attention.keys)]
     if not words.size:
         return None
     # Sharp rows alone would reward a head that always stares at the same word.
     score: Array = np.sqrt(words.max(axis=2).mean(axis=1) * words.max(axis=1).mean(axis=1))
-    if len(attention.queries) < 3 or not trace.predicted:
+    if len(attention.queries) < 3 or not (trace.predicted and trace.encoder and trace.decoder):
         return score
     # Some heads are just as sharp but a step behind, on the word already written. A word and
     # its translation have similar embeddings, which tells the two sorts apart.
@@ -113,11 +113,20 @@ def _alignment(attention: Attention, trace: Trace) -> Array | None:
     return timely
 
 
+def _finite(score: Array | None) -> Array | None:
+    """A head whose weights are NaN, as a faulty network's may be, shows no pattern."""
+    return None if score is None else np.nan_to_num(score, nan=0, posinf=0, neginf=0)
+
+
 @dataclass(frozen=True)
 class Pattern:
     badge: str
     definition: str
-    score: Scorer
+    scorer: Scorer
+
+    def score(self, attention: Attention, trace: Trace) -> Array | None:
+        with np.errstate(all="ignore"):
+            return _finite(self.scorer(attention, trace))
 
 
 PATTERNS = {
@@ -139,8 +148,10 @@ PATTERNS = {
 
 def all_scores(attention: Attention, trace: Trace) -> dict[str, Array | None]:
     """Every pattern's score. The entropy behind two of them is costly, so it is taken once."""
-    scores = {n: p.score(attention, trace) for n, p in PATTERNS.items() if p.score is not _focused}
-    return scores | {"focused": _opposite(scores["broad"])}
+    with np.errstate(all="ignore"):
+        scores = {n: p.scorer(attention, trace) for n, p in PATTERNS.items() if n != "focused"}
+    scores["focused"] = _opposite(scores["broad"])
+    return {name: _finite(score) for name, score in scores.items()}
 
 
 def find_pattern(name: str) -> Pattern:
@@ -168,12 +179,12 @@ def opening_head(trace: Trace) -> HeadScore:
     for name in ("alignment", "previous-token", "self"):
         if ranked := rank_heads([trace], PATTERNS[name]):
             return ranked[0]
-    return HeadScore(trace.kinds[0], 0, 0, 0.0)
+    return HeadScore(trace.attentions[0].kind, trace.attentions[0].layer, 0, 0.0)
 
 
 def rank_links(trace: Trace, kind: Kind, query: int, key: int) -> list[HeadScore]:
     """Heads by their weight from one token to another, strongest first."""
-    first = trace.attention(kind)
+    first = (trace.layers(kind) or (trace.attention(kind),))[0]  # the latter names the kinds
     row = checked_index(query, len(first.queries), "query position")
     column = checked_index(key, len(first.keys), "key position")
     ranked = [

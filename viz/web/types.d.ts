@@ -26,6 +26,8 @@ interface Token {
   text: string;
   continues: boolean;
   special: boolean;
+  /** A chat template wrote it. */
+  template: boolean;
 }
 /** One row or column of a picture: a token, or a word's tokens merged. */
 interface Group {
@@ -42,6 +44,13 @@ interface Step {
   chosen: Candidate;
   candidates: Candidate[];
   forced: boolean;
+}
+/** A fine-tuned model's class, entity or reply. */
+interface Prediction {
+  label: string;
+  probability: number;
+  text: string;
+  span: [number, number] | null;
 }
 interface Branch {
   parent: number;
@@ -68,21 +77,57 @@ interface Page {
   dispose?(): void;
 }
 
-interface KindInfo {
-  layers: number;
+interface LayerInfo {
   heads: number;
   kvHeads: number;
+  /** Null when only the weights are known. */
+  scale: number | null;
+  softCap: number | null;
+  sinks: number[] | null;
+  /** In a user's own network, the module that computed it. */
+  module: string;
+  /** Null when they are those of the kind's first layer. */
+  tokens: { queries: Token[]; keys: Token[] } | null;
+  /** The layers whose mask and bias this one shares. */
+  mask: number;
+  bias: number | null;
+}
+
+interface KindInfo {
+  layers: number;
+  /** The model's own layer numbers, which may have gaps. */
+  numbers: number[];
+  /** The most that any layer has. */
+  heads: number;
   width: number;
   queries: Token[];
   keys: Token[];
   /** What each row reads, when rows are named after what they predict. */
   reads: Token[] | null;
-  scales: number[];
-  /** For each layer, the layer whose mask or bias it shares. */
-  masks: number[];
-  biases: (number | null)[];
   hasNorms: boolean;
-  scores: Record<string, number[][]>;
+  byLayer: Record<number, LayerInfo>;
+  /** By pattern, layer number and head. */
+  scores: Record<string, Record<number, number[]>>;
+}
+
+/** Numbers as rows for a spreadsheet. */
+interface Sheet {
+  /** What the file holds, in words. */
+  holds: string;
+  file: string;
+  columns: string[];
+  rows(): Iterable<(string | number)[]>;
+}
+
+/** What a page offers to Export. */
+interface Exportable {
+  picture: HTMLElement;
+  title: string;
+  sheet?: Sheet;
+  /** The choices that reopen this view, where the page had to settle them. */
+  choices?: Partial<State>;
+  /** Stops the player, on a page whose steps make an animation. */
+  pause?: () => void;
 }
 
 /** One head's whole calculation. */
@@ -93,6 +138,10 @@ interface Head {
   scale: number;
   bias: Matrix | null;
   mask: Matrix | null;
+  /** c: each scaled score s becomes c · tanh(s / c). */
+  softCap?: number | null;
+  /** A learned score that joins each row's softmax, and has no value. */
+  sink?: number | null;
   dots: Matrix;
   scores: Matrix;
   weights: Matrix;
@@ -127,6 +176,9 @@ interface TraceHeader {
   request: ModelRequest;
   output: string;
   notes: string[];
+  answers: Prediction[];
+  /** What cannot be shown truly, and why. */
+  hidden: Partial<Record<"qkv" | "positions" | "value" | "lens", string>>;
   truncated: boolean;
   rounded: boolean;
   encoder: InputInfo | null;

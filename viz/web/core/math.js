@@ -137,14 +137,22 @@ export function multiply(a, b) {
 /**
  * Scores of -Infinity get exactly 0, and so does a row with nothing else.
  * @param {Float32Array} scores
+ * @param {number} [sink] one more score, whose share goes to no key
  */
-export function softmax(scores) {
-  const top = scores[argmax(scores)];
+export function softmax(scores, sink = -Infinity) {
+  const top = Math.max(scores[argmax(scores)], sink);
   if (top === -Infinity) return new Float32Array(scores.length);
   const powers = scores.map((score) => Math.exp(score - top));
-  const total = sum(powers);
+  const total = sum(powers) + Math.exp(sink - top);
   return powers.map((power) => power / total);
 }
+
+/**
+ * A score kept smoothly between minus the cap and the cap.
+ * @param {number} score
+ * @param {number | null} [cap]
+ */
+export const capped = (score, cap) => (cap ? cap * Math.tanh(score / cap) : score);
 
 /**
  * Scale each row to sum to 1.
@@ -157,23 +165,24 @@ export function normalizeRows(m) {
 
 /**
  * The same steps as model/attention.py, with each stage kept.
- * @param {Pick<Head, "q" | "k" | "v" | "scale" | "bias" | "mask">} parts
+ * @param {Pick<Head, "q" | "k" | "v" | "scale" | "bias" | "mask" | "softCap" | "sink">} parts
  * @returns {Head}
  */
 export function attend(parts) {
-  const { q, k, scale, bias, mask } = parts;
+  const { q, k, scale, bias, mask, softCap, sink } = parts;
   const queries = range(q.rows).map((r) => row(q, r));
   const keys = range(k.rows).map((r) => row(k, r));
   const dots = matrix(q.rows, k.rows, (r, c) => dot(queries[r], keys[c]));
   const scores = {
     ...dots,
-    data: dots.data.map((value, i) => value * scale + (bias ? bias.data[i] : 0)),
+    data: dots.data.map((value, i) => capped(value * scale, softCap) + (bias ? bias.data[i] : 0)),
   };
   const masked = mask
     ? { ...scores, data: scores.data.map((s, i) => (mask.data[i] ? s : -Infinity)) }
     : scores;
   const weights = matrix(q.rows, k.rows);
-  for (let r = 0; r < q.rows; r++) weights.data.set(softmax(row(masked, r)), r * k.rows);
+  for (let r = 0; r < q.rows; r++)
+    weights.data.set(softmax(row(masked, r), sink ?? undefined), r * k.rows);
   return { ...parts, dots, scores, weights };
 }
 
@@ -193,7 +202,7 @@ export function headOutput(head, query) {
  * @param {number} value
  */
 export function fixed(value, digits = 2) {
-  if (value === -Infinity) return "−∞";
+  if (Math.abs(value) === Infinity) return value < 0 ? "−∞" : "∞";
   const text = value.toFixed(digits);
   return (Number(text) === 0 ? text.replace("-", "") : text).replace("-", "−");
 }
@@ -203,6 +212,7 @@ export const grouped = (count) => count.toLocaleString("en-US");
 
 /** @param {number} share */
 export function percent(share) {
+  if (Number.isNaN(share)) return "NaN";
   if (share > 0 && share < 0.0005) return "<0.1%";
   return `${(100 * share).toFixed(share > 0 && (share < 0.1 || (share > 0.99 && share < 1)) ? 1 : 0)}%`;
 }

@@ -1,8 +1,10 @@
 // A Trace in the browser: its header, its arrays, and the weights computed from them.
 
+import { headName, t } from "./captions.js";
 import { at, attend, clamp, matrix, multiply, normalizeRows, range } from "./math.js";
 
 const CACHED_FLOATS = 24e6;
+export const THUMBNAIL_NAN = 255; // the levels below it are weights
 
 export class Trace {
   /**
@@ -71,13 +73,20 @@ export class Trace {
   resolve(wish) {
     const { opening } = this.info;
     const kind = wish.kind && this.kinds.includes(wish.kind) ? wish.kind : opening.kind;
-    const { layers, heads } = this.info.kinds[kind];
+    const { numbers, byLayer } = this.info.kinds[kind];
+    const layer = numbers.findLast((each) => each <= (wish.layer ?? opening.layer)) ?? numbers[0];
     const head = wish.head ?? opening.head;
-    return {
-      kind,
-      layer: clamp(wish.layer ?? opening.layer, 0, layers - 1),
-      head: head === "mean" ? head : clamp(head, 0, heads - 1),
-    };
+    return { kind, layer, head: head === "mean" ? head : clamp(head, 0, byLayer[layer].heads - 1) };
+  }
+
+  /**
+   * What is known of one layer. In a user's own network, each may have its own heads and tokens.
+   * @param {{kind: Kind, layer: number}} place
+   * @returns {KindInfo & LayerInfo}
+   */
+  layer({ kind, layer }) {
+    const info = this.info.kinds[kind];
+    return { ...info, ...info.byLayer[layer], ...info.byLayer[layer].tokens };
   }
 
   /**
@@ -86,8 +95,25 @@ export class Trace {
    * @returns {HeadId[]}
    */
   headsOf(kind) {
-    const { layers, heads } = this.info.kinds[kind];
-    return range(layers).flatMap((layer) => range(heads).map((head) => ({ kind, layer, head })));
+    return this.info.kinds[kind].numbers.flatMap((layer) =>
+      this.headsIn({ kind, layer, head: "mean" }),
+    );
+  }
+
+  /**
+   * The head that is chosen, or all those that a mean is taken over.
+   * @param {Choice} choice
+   * @returns {HeadId[]}
+   */
+  headsIn({ kind, layer, head }) {
+    const heads = head === "mean" ? range(this.info.kinds[kind].byLayer[layer].heads) : [head];
+    return heads.map((each) => ({ kind, layer, head: each }));
+  }
+
+  /** How many of a language model's tokens are the prompt, if it wrote any after them. */
+  get promptLength() {
+    const { steps, predicted } = this.info;
+    return predicted.length && !this.kinds.includes("cross") ? steps[0].position + 1 : 0;
   }
 
   /**
@@ -115,15 +141,31 @@ export class Trace {
   }
 
   /**
+   * A head's or a mean's name, with a mark if the Lab has switched it off.
+   * @param {Choice} choice
+   */
+  title(choice) {
+    return headName(choice) + this.offMark(choice);
+  }
+
+  /** @param {Choice} choice */
+  offMark(choice) {
+    const off = this.headsIn(choice).filter((id) => this.isOff(id)).length;
+    if (!off) return "";
+    return ` ${t(choice.head === "mean" ? "name.some-off" : "name.off", { count: off })}`;
+  }
+
+  /**
    * Small weights for the overview. Long axes are pooled.
    * @param {HeadId} id
    */
   thumbnail({ kind, layer, head }) {
-    const { layers, heads } = this.info.kinds[kind];
-    const all = /** @type {Matrix} */ (this.delivered.get(`${kind}/thumbnails`));
-    const rows = all.rows / (layers * heads);
-    const first = (layer * heads + head) * rows;
-    return matrix(rows, all.cols, (r, c) => (at(all, first + r, c) / 255) ** 2);
+    const all = /** @type {Matrix} */ (this.delivered.get(`${kind}/${layer}/thumbnails`));
+    const rows = all.rows / this.info.kinds[kind].byLayer[layer].heads;
+    return matrix(rows, all.cols, (r, c) => {
+      const level = at(all, head * rows + r, c);
+      return level === THUMBNAIL_NAN ? NaN : (level / (THUMBNAIL_NAN - 1)) ** 2;
+    });
   }
 
   /**
@@ -132,8 +174,22 @@ export class Trace {
    * @param {number} layer
    */
   async mask(kind, layer) {
-    const [mask] = await this.arrays(`${kind}/${this.info.kinds[kind].masks[layer]}/mask`);
+    const [mask] = await this.arrays(`${kind}/${this.layer({ kind, layer }).mask}/mask`);
     return mask.data.includes(0) ? mask : null;
+  }
+
+  /**
+   * What is added to a head's scores, if anything.
+   * @param {HeadId} id
+   */
+  async bias(id) {
+    const { bias } = this.layer(id);
+    return bias === null ? null : (await this.arrays(`${id.kind}/${bias}/${id.head}/bias`))[0];
+  }
+
+  /** Why a layer has no Q, K and V to show. */
+  get whyNoVectors() {
+    return this.info.hidden.qkv ?? "Only this layer's weights are known, not its Q, K and V.";
   }
 
   /**
@@ -142,17 +198,52 @@ export class Trace {
    */
   async head(id) {
     const { kind, layer, head } = id;
-    const { scales, biases } = this.info.kinds[kind];
-    const names = ["q", "k", "v"].map((part) => `${kind}/${layer}/${head}/${part}`);
-    if (biases[layer] !== null) names.push(`${kind}/${biases[layer]}/${head}/bias`);
-    const [[q, k, v, bias], mask] = await Promise.all([
-      this.arrays(...names),
+    const { scale, softCap, sinks } = this.layer(id);
+    if (scale === null) throw new Error(this.whyNoVectors);
+    const [[q, k, v], bias, mask] = await Promise.all([
+      this.arrays(...["q", "k", "v"].map((part) => `${kind}/${layer}/${head}/${part}`)),
+      this.bias(id),
       this.mask(kind, layer),
     ]);
     return {
-      ...attend({ q, k, v, bias: bias ?? null, mask, scale: scales[layer] }),
+      ...attend({ q, k, v, bias, mask, scale, softCap, sink: sinks?.[head] }),
       off: this.isOff(id),
     };
+  }
+
+  /** @param {HeadId} id */
+  async weights(id) {
+    if (this.layer(id).scale !== null) return (await this.head(id)).weights;
+    return (await this.arrays(`${id.kind}/${id.layer}/${id.head}/weights`))[0];
+  }
+
+  /**
+   * Each weight times the length of the value that it carries, averaged over the chosen heads.
+   * A head that is switched off carries nothing.
+   * @param {Choice} choice
+   */
+  carried(choice) {
+    return this.meanOver(choice, async (id) => {
+      const weights = await this.weights(id);
+      const [norms] = await this.arrays(`${id.kind}/${id.layer}/${id.head}/norms`);
+      const on = Number(!this.isOff(id));
+      return matrix(weights.rows, weights.cols, (r, c) => on * at(weights, r, c) * norms.data[c]);
+    });
+  }
+
+  /**
+   * @param {Choice} choice
+   * @param {(id: HeadId) => Promise<Matrix>} valuesOf
+   */
+  async meanOver(choice, valuesOf) {
+    const ids = this.headsIn(choice);
+    const { queries, keys } = this.layer(choice);
+    const total = matrix(queries.length, keys.length);
+    for (const id of ids) {
+      const { data } = await valuesOf(id);
+      for (let i = 0; i < data.length; i++) total.data[i] += data[i] / ids.length;
+    }
+    return total;
   }
 
   /**
@@ -173,32 +264,20 @@ export class Trace {
    * @param {string} measure
    * @returns {Promise<Matrix>}
    */
-  async computeMap({ kind, layer, head }, measure) {
-    if (measure === "rollout") {
-      const weights = await this.map({ kind, layer, head: "mean" });
-      // Half of each layer's output is its input, carried past attention by the residual sum.
-      const step = matrix(
-        weights.rows,
-        weights.cols,
-        (r, c) => (at(weights, r, c) + Number(r === c)) / 2,
-      );
-      return layer
-        ? multiply(step, await this.map({ kind, layer: layer - 1, head: "mean" }, measure))
-        : step;
-    }
-    const { heads, queries, keys } = this.info.kinds[kind];
-    const chosen = head === "mean" ? range(heads) : [head];
-    const total = matrix(queries.length, keys.length);
-    for (const each of chosen) {
-      const { weights, off } = await this.head({ kind, layer, head: each });
-      const [norms] =
-        measure === "value" ? await this.arrays(`${kind}/${layer}/${each}/norms`) : [];
-      if (norms && off) continue;
-      for (let i = 0; i < total.data.length; i++) {
-        total.data[i] +=
-          (weights.data[i] * (norms ? norms.data[i % total.cols] : 1)) / chosen.length;
-      }
-    }
-    return measure === "value" ? normalizeRows(total) : total;
+  async computeMap(choice, measure) {
+    if (measure === "value") return normalizeRows(await this.carried(choice));
+    if (measure === "weights") return this.meanOver(choice, (id) => this.weights(id));
+    const { kind, layer } = choice;
+    const weights = await this.map({ kind, layer, head: "mean" });
+    // Half of each layer's output is its input, carried past attention by the residual sum.
+    const step = matrix(
+      weights.rows,
+      weights.cols,
+      (r, c) => (at(weights, r, c) + Number(r === c)) / 2,
+    );
+    const below = this.info.kinds[kind].numbers.findLast((each) => each < layer);
+    return below === undefined
+      ? step
+      : multiply(step, await this.map({ kind, layer: below, head: "mean" }, measure));
   }
 }

@@ -13,7 +13,7 @@ import { heatmap } from "../draw/heatmap.js";
  * @param {Options} [options]
  */
 export async function attentionTable(trace, choice, options = {}) {
-  const info = trace.info.kinds[choice.kind];
+  const info = trace.layer(choice);
   const rows = group(info.queries, options);
   const cols = group(info.keys, options);
   const [weights, mask] = await Promise.all([
