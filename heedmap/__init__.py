@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from model.analysis.heads import HeadScore
 from model.backends.locate import DEFAULT_MODEL, load_backend
+from model.backends.recorded.weights import trace_from_weights
 from model.support.errors import HeedmapError
 from model.trace.file import load_trace
 from model.trace.records import Attention, Trace
@@ -12,7 +13,17 @@ from model.trace.records import Attention, Trace
 if TYPE_CHECKING:
     from heedmap.facade import Model
 
-__all__ = ["Attention", "HeadScore", "HeedmapError", "Model", "Trace", "load", "load_trace", "wrap"]
+__all__ = [
+    "Attention",
+    "HeadScore",
+    "HeedmapError",
+    "Model",
+    "Trace",
+    "from_weights",
+    "load",
+    "load_trace",
+    "wrap",
+]
 
 
 def load(model: str | os.PathLike[str] = DEFAULT_MODEL) -> "Model":
@@ -31,6 +42,14 @@ def wrap(model: Any, tokenizer: Any) -> "Model":
     from model.backends.hub.backend import wrap_model
 
     return Model(wrap_model(model, tokenizer))
+
+
+def from_weights(weights: Any, tokens: Any = None, key_tokens: Any = None) -> Trace:
+    """A trace of weights alone: [layer, head, query, key], or transformers' `attentions`.
+
+    `tokens` labels the queries, and the keys too unless `key_tokens` does.
+    """
+    return trace_from_weights(weights, tokens, key_tokens)
 
 
 def __getattr__(name: str) -> object:

@@ -12,10 +12,11 @@ import safetensors.numpy
 
 from model.support.errors import HeedmapError
 from model.support.files import write_atomically
-from model.trace.records import Array, Trace
+from model.trace.records import Array, Attention, Trace
 
 FORMAT = "heedmap-trace"
-VERSION = "1"
+VERSION = "2"
+READABLE = ("1", VERSION)  # version 2 only added fields, and each has a default
 MAX_BYTES = 2**31
 
 
@@ -44,15 +45,34 @@ def save_trace(trace: Trace, path: str | os.PathLike[str]) -> None:
     write_atomically(Path(path).expanduser(), trace_bytes(trace))
 
 
+def _shapes_agree(each: Attention) -> bool:
+    heads, queries, keys = each.weights.shape
+    pairs: list[tuple[object, object]] = [
+        (each.mask.shape, (queries, keys)),
+        ((len(each.queries), len(each.keys)), (queries, keys)),
+    ]
+    if each.q is not None and each.k is not None and each.v is not None and each.z is not None:
+        d_k, d_v = each.q.shape[-1], each.v.shape[-1]
+        pairs += [
+            (each.q.shape, (heads, queries, d_k)),
+            (each.k.shape, (heads, keys, d_k)),
+            (each.v.shape, (heads, keys, d_v)),
+            (each.z.shape, (heads, queries, d_v)),
+        ]
+    if each.bias is not None:
+        pairs.append((each.bias.shape, each.weights.shape))
+    if each.sinks is not None:
+        pairs.append((each.sinks.shape, (heads,)))
+    all_or_none = len({part is None for part in (each.q, each.k, each.v, each.z, each.scale)}) == 1
+    return all_or_none and each.weights.size > 0 and all(a == b for a, b in pairs)
+
+
 def _check_shapes(trace: Trace) -> None:
     """A file with a correct checksum can still have been written by something else."""
     if not trace.attentions:
         raise ValueError("it holds no attention")
     for each in trace.attentions:
-        heads, queries, keys = each.weights.shape
-        found = (each.q.shape[:2], each.k.shape[:2], each.v.shape[:2], each.mask.shape)
-        expected = ((heads, queries), (heads, keys), (heads, keys), (queries, keys))
-        if found != expected or (len(each.queries), len(each.keys)) != (queries, keys):
+        if not _shapes_agree(each):
             raise ValueError(f"the shapes in {each.kind} layer {each.layer} disagree")
 
 
@@ -66,10 +86,10 @@ def load_trace(path: str | os.PathLike[str]) -> Trace:
             metadata = file.metadata() or {}
             if metadata.get("format") != FORMAT:
                 raise ValueError("it is some other safetensors file")
-            if metadata.get("version") != VERSION:
+            if metadata.get("version") not in READABLE:
                 raise HeedmapError(
                     f"{path} has format version {metadata.get('version')}, and this Heedmap "
-                    f"reads version {VERSION}. Upgrade Heedmap."
+                    f"reads up to version {VERSION}. Upgrade Heedmap."
                 )
             arrays = {name: file.get_tensor(name) for name in list(file.keys())}
         if _digest(metadata["trace"], arrays) != metadata["sha256"]:
@@ -90,7 +110,7 @@ def load_trace(path: str | os.PathLike[str]) -> Trace:
         safetensors.SafetensorError,
         msgspec.MsgspecError,
         ValueError,
-        KeyError,
+        LookupError,
         TypeError,
     ) as error:
         raise HeedmapError(

@@ -6,6 +6,7 @@ Layers, heads and positions count from 0. This module does not import torch.
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -202,6 +203,12 @@ class Trace:
         from model.trace.file import save_trace
 
         save_trace(self, path)
+
+    def show(self) -> Path:
+        """Open Explore in the browser, from a temporary file whose path is returned."""
+        from viz.export.show import show_in_browser
+
+        return show_in_browser(self)
 
     def _repr_html_(self) -> str:
         from viz.export.page import notebook_html

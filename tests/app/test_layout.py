@@ -49,6 +49,7 @@ def test_the_public_names_are_deliberate():
         "HeedmapError",
         "Model",
         "Trace",
+        "from_weights",
         "load",
         "load_trace",
         "wrap",
