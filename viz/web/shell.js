@@ -187,11 +187,11 @@ export class App {
         useLanguage(server, context.page === "lesson" ? store.state.lang : "en"),
       ]);
       this.trace = trace;
-      if (store.fromLink && needsTrace) this.checkLink();
       this.body.hidden = this.actions.hidden = false;
       this.output.textContent = needsTrace ? outputLine(trace) : "";
-      this.drawNotices(needsTrace ? trace.info.notes : []);
       this.page ??= module.mount(this.body, this);
+      if (store.fromLink && needsTrace) this.checkLink();
+      this.drawNotices(needsTrace ? trace.info.notes : []);
     } catch (error) {
       if (store.fromLink && describe(request).length && context.text.trim()) {
         store.set(NO_EXPERIMENT);

@@ -3,6 +3,7 @@
 import { fromBase64, unpack } from "./wire.js";
 
 const CACHE_BYTES = 48e6;
+const RETRY_AFTER_MS = [200, 800, 2000];
 // Their answers change from one call to the next, or are kept by the Trace that asked.
 const UNCACHED = new Set(["train", "training", "stop", "arrays"]);
 
@@ -51,25 +52,57 @@ function remembering(live, bytes) {
   return { live, ask, bytes };
 }
 
+/** No answer came. Unless the input was `refused`, asking again may bring one. */
+export class Unanswered extends Error {
+  /**
+   * @param {string} message
+   * @param {boolean} refused
+   */
+  constructor(message, refused) {
+    super(message);
+    this.refused = refused;
+  }
+}
+
+/**
+ * @param {string} url
+ * @param {RequestInit} options
+ * @returns {Promise<ArrayBuffer | Unanswered | null>} null if it was dropped on the way
+ */
+async function attempt(url, options) {
+  try {
+    const response = await fetch(url, options);
+    const refusal = response.headers.get("X-Heedmap-Refusal");
+    if (refusal) return new Unanswered(await response.text(), refusal !== "busy");
+    if (response.status === 413) {
+      return new Unanswered("That is too large for this server's proxy. Try less text.", true);
+    }
+    return response.ok ? await response.arrayBuffer() : null;
+  } catch {
+    return null;
+  }
+}
+
 /**
  * @param {string} root
  * @param {string} visitor
  */
-export function liveServer(root, visitor) {
+export function liveServer(root, visitor, delays = RETRY_AFTER_MS) {
   return remembering(true, async (question, args) => {
-    const options = {
-      method: "POST",
-      headers: { "X-Heedmap-Visitor": visitor },
-      body: JSON.stringify(args),
-    };
-    const response = await fetch(`${root}ask/${question}`, options).catch(() => null);
-    if (response?.headers.has("X-Heedmap-Refusal")) throw new Error(await response.text());
-    if (!response?.ok) {
-      throw new Error(
-        "The server cannot be reached. Check that Heedmap is still running, then reload.",
-      );
+    const url = `${root}ask/${question}`;
+    const headers = { "X-Heedmap-Visitor": visitor };
+    const options = { method: "POST", headers, body: JSON.stringify(args) };
+    let outcome = await attempt(url, options);
+    for (const delay of delays) {
+      if (outcome) break;
+      await new Promise((resolve) => setTimeout(resolve, delay));
+      outcome = await attempt(url, options);
     }
-    return response.arrayBuffer();
+    if (outcome instanceof ArrayBuffer) return outcome;
+    throw (
+      outcome ??
+      new Unanswered("The server cannot be reached. Check that Heedmap is still running.", false)
+    );
   });
 }
 

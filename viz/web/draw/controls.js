@@ -137,6 +137,28 @@ export function textBox(label, value, onChange, attributes = {}) {
 }
 
 /**
+ * A box of several lines. Leaving it commits the text, and so does Ctrl+Enter.
+ * @param {string} label
+ * @param {string} value
+ * @param {(value: string) => void} onChange
+ * @param {Record<string, any>} [attributes] with `enterkeyhint`, Enter commits, and Shift+Enter breaks
+ */
+export function textArea(label, value, onChange, attributes = {}) {
+  /** @param {KeyboardEvent} event */
+  function onkeydown(event) {
+    const commits = attributes.enterkeyhint ? !event.shiftKey : event.ctrlKey || event.metaKey;
+    // The Enter that picks a Chinese or Korean character is not ours. Safari marks it only as 229.
+    if (event.key !== "Enter" || !commits || event.isComposing || event.keyCode === 229) return;
+    event.preventDefault();
+    event.currentTarget?.dispatchEvent(new Event("change"));
+  }
+  const onchange = (/** @type {ControlEvent} */ { currentTarget }) => onChange(currentTarget.value);
+  const named = { "data-key": label, "aria-label": label, dir: "auto" };
+  const box = h("textarea", { ...named, onkeydown, onchange, ...attributes }, value);
+  return h("label", { class: "field wide" }, span("field-name", label), box);
+}
+
+/**
  * @param {string} label
  * @param {number} value
  * @param {{min: number, max: number, step: number | "any"}} limits
@@ -193,10 +215,15 @@ export function tokenButtons(label, tokens, chosen, onChoose) {
  */
 export function headMenus(info, { layer, head }, onChange, withMean = false) {
   /** @type {[number | "mean", string][]} */
-  const heads = numbered(info.heads);
+  const heads = numbered(info.byLayer[layer].heads);
   if (withMean) heads.push(["mean", t("mean")]);
   return [
-    select(t("layer"), numbered(info.layers), layer, (value) => onChange({ layer: value, head })),
+    select(
+      t("layer"),
+      info.numbers.map((each) => [each, String(each)]),
+      layer,
+      (value) => onChange({ layer: value, head }),
+    ),
     select(t("head"), heads, head, (value) => onChange({ layer, head: value })),
   ];
 }
