@@ -39,6 +39,21 @@ def run(*words, command=HEEDMAP, stdin=b"", cwd=ROOT, env=None):
     return done.returncode, done.stdout.decode(), done.stderr.decode()
 
 
+def until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.01)
+
+
+def download_models(*names):
+    from model.backends.hub.download import cached_folder, download
+    from model.backends.hub.suggested import full_name
+
+    for name in map(full_name, names):
+        assert cached_folder(name) or download(name, lambda _: None)
+
+
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as server:
         return server.getsockname()[1]

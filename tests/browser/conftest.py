@@ -2,7 +2,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from tests.browser.driver import Tab, launch
-from tests.helpers import serving
+from tests.helpers import download_models, serving
 
 
 @pytest.fixture(scope="package")
@@ -19,11 +19,7 @@ def url():
 
 @pytest.fixture(scope="package")
 def downloaded():
-    from model.backends.hub.download import cached_folder, download
-    from model.backends.hub.suggested import full_name
-
-    for name in map(full_name, ("bert-base-uncased", "t5-small", "distilgpt2")):
-        assert cached_folder(name) or download(name, lambda _: None)
+    download_models("bert-base-uncased", "t5-small", "distilgpt2")
 
 
 @pytest.fixture

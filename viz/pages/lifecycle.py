@@ -16,7 +16,7 @@ from model.trace.request import Request
 from viz.server.access import is_loopback
 from viz.server.assets import PLOTLY, compressed_asset
 from viz.server.catalog import CATALOG
-from viz.server.routes import LIGHT
+from viz.server.queues import QUICK
 
 
 def base_path() -> str:
@@ -62,7 +62,7 @@ async def lifespan(_: object) -> AsyncIterator[None]:
     vars(net_util).update(get_external_ip=lambda: None, get_internal_ip=lambda: None)
     address = st.get_option("server.address") or "0.0.0.0"
     CATALOG.settings.classroom |= not is_loopback(address)
-    LIGHT.submit("start", _warm_up)
+    QUICK.submit("start", _warm_up)
     threading.Thread(target=compressed_asset, args=(PLOTLY,), daemon=True).start()
 
     here = _url("127.0.0.1" if address in ("0.0.0.0", "::") else address)

@@ -16,12 +16,14 @@ from model.support.errors import HeedmapError
 from model.trace.records import Array, Trace
 from model.trace.request import Request
 from viz.answers.question import Subject
+from viz.server.fair_cache import FairCache
 
 if TYPE_CHECKING:
     from model.backends.base import Backend
 
 TRACE_CACHE_BYTES = 320 * 2**20
 SMALLEST_CHARGE = TRACE_CACHE_BYTES // 128  # so that at most 128 traces are kept
+VISITORS_SHARE = 8  # past this part of a full cache, a visitor's own traces go first
 MODEL_CACHE_BYTES = 1200 * 2**20  # for models opened from the picker
 MOST_TOY_MODELS = 200
 
@@ -41,7 +43,7 @@ def _arrays(value: object) -> Iterator[Array]:
 def _charge(trace: Trace) -> int:
     """Bytes held, counting once the arrays that layers share."""
     sizes = {array.ctypes.data: array.nbytes for array in _arrays(trace)}
-    return min(TRACE_CACHE_BYTES, max(SMALLEST_CHARGE, sum(sizes.values())))
+    return max(SMALLEST_CHARGE, sum(sizes.values()))
 
 
 @dataclass
@@ -59,8 +61,10 @@ class Catalog:
         self._opened: LRUCache[str, Backend] = LRUCache(
             MODEL_CACHE_BYTES, lambda backend: min(MODEL_CACHE_BYTES, backend.size_in_bytes)
         )
-        self._toys: LRUCache[str, Backend] = LRUCache(MOST_TOY_MODELS)
-        self._traces: LRUCache[tuple[str, Request], Trace] = LRUCache(TRACE_CACHE_BYTES, _charge)
+        self._toys: dict[str, Backend] = {}  # toys.py bounds these
+        self._traces: FairCache[tuple[str, Request], Trace] = FairCache(
+            TRACE_CACHE_BYTES, TRACE_CACHE_BYTES // VISITORS_SHARE
+        )
         self._lock = threading.RLock()
         self._loading: dict[str, threading.Lock] = {}
 
@@ -75,13 +79,9 @@ class Catalog:
         downloaded = filter(is_downloaded, SUGGESTED if look_in_cache else ())
         return list(dict.fromkeys([*self._sources, *downloaded]))
 
-    def is_small(self, key: str) -> bool:
-        """Known without loading anything, as is the next."""
-        loaded = self._loaded(key)
-        return loaded.description.small if loaded else key in BUNDLED_MODELS
-
     def teaches_lesson(self, key: str) -> bool:
-        loaded = self._loaded(key)
+        """Known without loading anything."""
+        loaded = self.loaded(key)
         return loaded.description.teaches_lesson if loaded else key in BUNDLED_MODELS
 
     def knows(self, key: str, owner: bool) -> bool:
@@ -89,10 +89,14 @@ class Catalog:
             return True
         return owner and (key in self._sources or (key in SUGGESTED and is_downloaded(key)))
 
+    def source_of(self, key: str) -> str:
+        """What `open` would take to open this model again."""
+        return str(self._sources.get(key, key))
+
     def is_toy(self, key: str) -> bool:
         return key in self._toys
 
-    def _loaded(self, key: str) -> "Backend | None":
+    def loaded(self, key: str) -> "Backend | None":
         with self._lock:
             return self._kept.get(key) or self._toys.get(key) or self._opened.get(key)
 
@@ -114,54 +118,62 @@ class Catalog:
                 key = f"{base} ({count})"
             self._sources[key] = origin
             (self._kept if keep else self._opened)[key] = backend
-            for stale in [cached for cached in self._traces if cached[0] == key]:
-                del self._traces[stale]
+            self._traces.drop(lambda cached: cached[0] == key)
         return key
 
     def add_toy(self, key: str, backend: "Backend") -> None:
         with self._lock:
             self._toys[key] = backend
 
+    def drop_toy(self, key: str) -> None:
+        with self._lock:
+            self._toys.pop(key, None)
+            self._traces.drop(lambda cached: cached[0] == key)
+
     def backend(self, key: str) -> "Backend":
         """The model behind a key that `knows` has accepted."""
-        if found := self._loaded(key):
+        if found := self.loaded(key):
             return found
         if key not in self._sources and key not in SUGGESTED:
             raise unknown_model()
         with self._loading.setdefault(key, threading.Lock()):
-            if (found := self._loaded(key)) is None:  # unless another thread has just loaded it
+            if (found := self.loaded(key)) is None:  # unless another thread has just loaded it
                 found = load_backend(self._sources.get(key) or full_name(key))
                 with self._lock:
                     (self._kept if key in BUNDLED_MODELS else self._opened)[key] = found
         return found
 
-    def trace(self, key: str, request: Request) -> Trace:
+    def has_trace(self, key: str, request: Request) -> bool:
+        return (key, request) in self._traces
+
+    def trace(self, key: str, request: Request, visitor: str = "") -> Trace:
         from model.trace.running import run_trace
 
         with self._lock:
             trace = self._traces.get((key, request))
         if trace is None:
             trace = run_trace(self.backend(key), request)
+            size = _charge(trace)
             with self._lock:
-                self._traces[key, request] = trace
+                self._traces.put((key, request), trace, visitor, size)
         return trace
 
-    def subject(self, key: str) -> Subject:
-        return _Shared(self, key)
+    def subject(self, key: str, visitor: str = "") -> Subject:
+        return _Shared(self, key, visitor)
 
 
 class _Shared(Subject):
     """A model whose traces all visitors share."""
 
-    def __init__(self, catalog: Catalog, key: str) -> None:
+    def __init__(self, catalog: Catalog, key: str, visitor: str) -> None:
         super().__init__(key, catalog.backend(key))
-        self._catalog = catalog
+        self._catalog, self._visitor = catalog, visitor
 
     def trace(self, request: Request) -> Trace:
-        return self._catalog.trace(self.name, request)
+        return self._catalog.trace(self.name, request, self._visitor)
 
     def bundled(self, name: str) -> Subject:
-        return self if name == self.name else self._catalog.subject(name)
+        return self if name == self.name else self._catalog.subject(name, self._visitor)
 
 
 def unknown_model() -> HeedmapError:

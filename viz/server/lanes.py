@@ -1,75 +1,137 @@
 """Fair, bounded queues, so that a class working at once cannot freeze the app."""
 
 import threading
+import time
 from collections import deque
-from collections.abc import Callable
-from concurrent.futures import Future
+from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError, Future
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from cachetools import LRUCache
+
 from model.support.errors import HeedmapError
+from model.support.pausing import AT_PAUSE_POINT
 from model.support.threads import use_cores
 
 T = TypeVar("T")
-Job = tuple[Callable[[], Any], Future[Any], int | None]
+HALF_LIFE_SECONDS = 5  # of what a visitor has spent
+LONGEST_PAUSE_SECONDS = 0.25  # so that a long job still moves while quick ones never stop coming
+_VISITORS_REMEMBERED = 4096
 
 
 class Busy(HeedmapError):
     """The queue is full. Nothing is wrong with the request."""
 
 
+@dataclass(eq=False)
+class _Job:
+    work: Callable[[], Any]
+    future: Future[Any]
+    cores: int | None
+    seconds: float
+    abandoned: bool = False
+
+
 class Lane:
-    """One worker that takes a job from each waiting visitor in turn."""
+    """One worker, which serves next the waiting visitor who has had the least of its time.
 
-    def __init__(self, most_waiting: int, most_each: int) -> None:
-        self.most_waiting, self.most_each = most_waiting, most_each
-        self.waiting: dict[str, deque[Job]] = {}  # in the order that visitors will be served
-        self.changed = threading.Condition()
-        self.worker: threading.Thread | None = None
+    At each pause point, its job waits for the `quicker` lanes to empty.
+    """
 
-    def submit(self, visitor: str, work: Callable[[], T], cores: int | None = 1) -> Future[T]:
-        """Queue the work, to run on `cores` cores, or on all if that is None."""
-        future: Future[T] = Future()
-        with self.changed:
-            live = {
-                who: sum(not f.cancelled() for _, f, _ in jobs)
-                for who, jobs in self.waiting.items()
-            }
-            if live.get(visitor, 0) >= self.most_each:
+    def __init__(self, most_waiting: int, most_each: int, quicker: Sequence["Lane"] = ()) -> None:
+        self.most_waiting, self.most_each, self._quicker = most_waiting, most_each, quicker
+        self._waiting: dict[str, deque[_Job]] = {}
+        self._spent: LRUCache[str, tuple[float, float]] = LRUCache(_VISITORS_REMEMBERED)
+        self._running: _Job | None = None
+        self._changed = threading.Condition()
+        self._worker: threading.Thread | None = None
+
+    def submit(
+        self, visitor: str, work: Callable[[], T], cores: int | None = 1, seconds: float = 0
+    ) -> Future[T]:
+        """Queue work of about `seconds`, to run on `cores` cores, or on all if that is None."""
+        job = _Job(work, Future(), cores, seconds)
+        with self._changed:
+            if len(self._waiting.get(visitor, ())) >= self.most_each:
                 raise Busy("The server is busy with your earlier requests. Wait for them.")
-            if sum(live.values()) >= self.most_waiting:
+            if sum(map(len, self._waiting.values())) >= self.most_waiting:
                 raise Busy(
                     f"The server is busy: {self.most_waiting} jobs are waiting. Try again shortly."
                 )
-            self.waiting.setdefault(visitor, deque()).append((work, future, cores))
-            if self.worker is None:
-                self.worker = threading.Thread(target=self._serve, daemon=True)
-                self.worker.start()
-            self.changed.notify()
-        return future
+            self._waiting.setdefault(visitor, deque()).append(job)
+            job.future.add_done_callback(lambda _: self._remove(visitor, job))  # if cancelled
+            if self._worker is None:
+                self._worker = threading.Thread(target=self._serve, daemon=True)
+                self._worker.start()
+            self._changed.notify_all()
+        return job.future
+
+    def abandon(self, future: Future[Any]) -> None:
+        """Drop a job: at once if it is waiting, and at its next pause point if it has begun."""
+        future.cancel()
+        with self._changed:
+            if self._running and self._running.future is future:
+                self._running.abandoned = True
+
+    def load_of(self, visitor: str) -> float:
+        """The seconds that this visitor has lately used here, and has waiting."""
+        with self._changed:
+            return self._lately(visitor) + sum(j.seconds for j in self._waiting.get(visitor, ()))
 
     def ahead_of(self, visitor: str) -> int:
-        with self.changed:
-            order = list(self.waiting)
+        with self._changed:
+            order = sorted(self._waiting, key=self._rank)
         return order.index(visitor) + 1 if visitor in order else 0
 
-    def _next(self) -> Job:
-        with self.changed:
-            self.changed.wait_for(lambda: self.waiting)
-            visitor = next(iter(self.waiting))
-            jobs = self.waiting.pop(visitor)
-            job = jobs.popleft()
-            if jobs:
-                self.waiting[visitor] = jobs  # to the back of the line
-            return job
+    def _lately(self, visitor: str) -> float:
+        seconds, when = self._spent.get(visitor, (0.0, 0.0))
+        return seconds * 0.5 ** ((time.monotonic() - when) / HALF_LIFE_SECONDS)
+
+    def _rank(self, visitor: str) -> float:
+        return self._lately(visitor) + self._waiting[visitor][0].seconds
+
+    def _remove(self, visitor: str, job: _Job) -> None:
+        with self._changed:
+            if job in (jobs := self._waiting.get(visitor, deque())):
+                jobs.remove(job)
+                if not jobs:
+                    del self._waiting[visitor]
+
+    def _wait_until_empty(self) -> None:
+        with self._changed:
+            self._changed.wait_for(
+                lambda: not (self._running or self._waiting), LONGEST_PAUSE_SECONDS
+            )
+
+    def _give_way(self) -> None:
+        for lane in self._quicker:
+            lane._wait_until_empty()
+        if self._running and self._running.abandoned:
+            raise CancelledError
 
     def _serve(self) -> None:
+        AT_PAUSE_POINT.set(self._give_way)
         while True:
-            self._run(*self._next())
+            self._serve_one()
 
-    def _run(self, work: Callable[[], Any], future: Future[Any], cores: int | None) -> None:
-        if future.set_running_or_notify_cancel():
+    def _serve_one(self) -> None:
+        with self._changed:
+            self._changed.wait_for(lambda: self._waiting)
+            visitor = min(self._waiting, key=self._rank)
+            job = self._running = self._waiting[visitor][0]
+            self._remove(visitor, job)
+        started = time.thread_time()
+        if job.future.set_running_or_notify_cancel():
             try:
-                use_cores(cores)
-                future.set_result(work())
+                self._give_way()
+                use_cores(job.cores)
+                started = time.thread_time()  # the first job would else pay for importing torch
+                job.future.set_result(job.work())
             except Exception as error:  # whoever waits on the future deals with it
-                future.set_exception(error)
+                job.future.set_exception(error)
+        with self._changed:
+            used = time.thread_time() - started
+            self._spent[visitor] = self._lately(visitor) + used, time.monotonic()
+            self._running = None
+            self._changed.notify_all()

@@ -1,0 +1,51 @@
+"""A cache in which whoever takes more than their share pushes out only their own entries."""
+
+from collections import Counter, OrderedDict
+from collections.abc import Callable, Hashable
+from typing import Generic, NamedTuple, TypeVar
+
+K = TypeVar("K", bound=Hashable)
+V = TypeVar("V")
+ALWAYS_KEPT = 2  # of a visitor's newest entries, however large: a comparison needs both
+
+
+class _Entry(NamedTuple, Generic[V]):
+    value: V
+    visitor: str
+    size: int
+
+
+class FairCache(Generic[K, V]):
+    """Least recently used, within `capacity`. The caller holds the lock."""
+
+    def __init__(self, capacity: int, share: int) -> None:
+        self.capacity, self.share = capacity, share
+        self._entries: OrderedDict[K, _Entry[V]] = OrderedDict()
+
+    def __contains__(self, key: K) -> bool:
+        return key in self._entries
+
+    def get(self, key: K) -> V | None:
+        if key not in self._entries:
+            return None
+        self._entries.move_to_end(key)
+        return self._entries[key].value
+
+    def put(self, key: K, value: V, visitor: str, size: int) -> None:
+        self._entries[key] = _Entry(value, visitor, min(size, self.capacity))
+        self._entries.move_to_end(key)
+        while sum(entry.size for entry in self._entries.values()) > self.capacity:
+            del self._entries[self._next_to_go()]
+
+    def drop(self, is_stale: Callable[[K], bool]) -> None:
+        for key in list(filter(is_stale, self._entries)):
+            del self._entries[key]
+
+    def _next_to_go(self) -> K:
+        held: Counter[str] = Counter()
+        count = Counter(entry.visitor for entry in self._entries.values())
+        for entry in self._entries.values():
+            held[entry.visitor] += entry.size
+        greedy = {who for who in held if held[who] > self.share and count[who] > ALWAYS_KEPT}
+        excess = (key for key, entry in self._entries.items() if entry.visitor in greedy)
+        return next(excess, next(iter(self._entries)))
