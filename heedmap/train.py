@@ -3,8 +3,6 @@
 import argparse
 import os
 import shlex
-import signal
-import threading
 from pathlib import Path
 
 from model.support.errors import HeedmapError
@@ -71,16 +69,7 @@ def train_command(args: argparse.Namespace) -> int:
         args.credit,
         tuple(args.example),
     )
-    stop = threading.Event()
-    # A signal lets the current step finish, so that what is saved is consistent.
-    handlers = {
-        each: signal.signal(each, lambda *_: stop.set()) for each in (signal.SIGINT, signal.SIGTERM)
-    }
-    try:
-        finished = run_job(job, _say, stop)
-    finally:
-        for each, handler in handlers.items():
-            signal.signal(each, handler)
+    finished = run_job(job, _say)
     _say(
         f"Open it with: heedmap serve --model {shlex.quote(str(out))}"
         if finished

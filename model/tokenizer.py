@@ -5,9 +5,17 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import sentencepiece
+import torch
+from torch import Tensor
 
 PAD, UNKNOWN, START, END = 0, 1, 2, 3
 BREAK = "|||"  # in the sentences that a Chinese tokenizer learns from: never merge across this
+
+
+def pad(rows: Sequence[Sequence[int]]) -> Tensor:
+    """Rows of unequal length -> ids [batch, token]."""
+    width = max(map(len, rows))
+    return torch.tensor([[*row, *[PAD] * (width - len(row))] for row in rows])
 
 
 class Tokenizer:

@@ -220,4 +220,5 @@ class Transformer(nn.Module):
         mask = causal_mask(start, length, x.device) if length > 1 else None
         for layer in self.decoder:
             x = layer(x, mask, memory, memory_mask, probe, cache)
-        return x @ self.embedding.T
+        vocabulary = probe.edit(("output", 0), "vocabulary", self.embedding)
+        return x @ vocabulary.T

@@ -1,4 +1,4 @@
-"""A model's folder: config.json, model.safetensors and tokenizer.model."""
+"""A model's folder: config.json, model.safetensors, tokenizer.model and perhaps words.json."""
 
 import hashlib
 from dataclasses import dataclass, field, replace
@@ -18,7 +18,8 @@ from model.transformer import Transformer
 FORMAT = "heedmap-checkpoint"
 VERSION = 1
 CONFIG, WEIGHTS, TOKENIZER = "config.json", "model.safetensors", "tokenizer.model"
-_MAX_BYTES = {CONFIG: 2**20, TOKENIZER: 2**24, WEIGHTS: 2**30}
+WORDS = "words.json"
+_MAX_BYTES = {CONFIG: 2**20, WORDS: 2**26, TOKENIZER: 2**24, WEIGHTS: 2**30}
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class Config:
     max_tokens: Annotated[int, msgspec.Meta(ge=1, le=512)]
     trained_tokens: int  # 99.9% of the training inputs were no longer than this
     examples: Annotated[tuple[str, ...], msgspec.Meta(min_length=1)]  # pages open on the first
-    sha256: dict[str, str] = field(default_factory=dict)  # of the other two files
+    sha256: dict[str, str] = field(default_factory=dict)  # of the other files
     format: str = FORMAT
     version: int = VERSION
 
@@ -38,11 +39,19 @@ class Checkpoint:
     config: Config
     network: Transformer
     tokenizer: Tokenizer
+    common_words: frozenset[str] | None = None  # the source words that training saw often
 
     def files(self) -> dict[str, bytes]:
         """The folder's content. Weights are stored in float16 and computed with in float32."""
         weights = {name: t.cpu().half() for name, t in self.network.state_dict().items()}
-        files = {WEIGHTS: safetensors.torch.save(weights), TOKENIZER: self.tokenizer.serialized}
+        # No shape tells how many heads there are, so the weights carry their own sizes.
+        sizes = {"architecture": msgspec.json.encode(self.config.architecture).decode()}
+        files = {
+            WEIGHTS: safetensors.torch.save(weights, sizes),
+            TOKENIZER: self.tokenizer.serialized,
+        }
+        if self.common_words is not None:
+            files[WORDS] = msgspec.json.encode(sorted(self.common_words))
         digests = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
         config = msgspec.json.encode(replace(self.config, sha256=digests))
         return files | {CONFIG: msgspec.json.format(config) + b"\n"}
@@ -85,7 +94,8 @@ def _read_config(path: Path) -> Config:
 
 def load_checkpoint(folder: Path) -> Checkpoint:
     config = _read_config(folder / CONFIG)
-    content = {name: _read(folder / name) for name in (WEIGHTS, TOKENIZER)}
+    names = [WEIGHTS, TOKENIZER, *([WORDS] if WORDS in config.sha256 else [])]
+    content = {name: _read(folder / name) for name in names}
     for name, data in content.items():
         if hashlib.sha256(data).hexdigest() != config.sha256.get(name):
             raise _damaged(folder / name, f"is damaged: its checksum is not the one in {CONFIG}")
@@ -95,15 +105,22 @@ def load_checkpoint(folder: Path) -> Checkpoint:
         raise _damaged(folder / TOKENIZER, "is not a SentencePiece model") from None
     try:
         weights = safetensors.torch.load(content[WEIGHTS])
-    except safetensors.SafetensorError as error:
+        with safetensors.safe_open(folder / WEIGHTS, "pt") as file:
+            stated = (file.metadata() or {}).get("architecture")
+        trained_as = msgspec.json.decode(stated, type=Architecture) if stated else None
+    except (safetensors.SafetensorError, msgspec.MsgspecError) as error:
         raise _damaged(folder / WEIGHTS, f"is damaged ({error})") from None
+    try:
+        words = msgspec.json.decode(content.get(WORDS, b"null"), type=frozenset[str] | None)
+    except (msgspec.MsgspecError, UnicodeError) as error:
+        raise _damaged(folder / WORDS, f"is damaged ({error})") from None
 
     size = config.architecture
     misfit = _damaged(folder / CONFIG, f"gives sizes that do not fit {WEIGHTS} and {TOKENIZER}")
     # Compared before the network is built, so a wrong size cannot claim much memory.
     if size.parameters != sum(t.numel() for t in weights.values()):
         raise misfit
-    if size.vocab_size != len(tokenizer):
+    if size.vocab_size != len(tokenizer) or trained_as not in (None, size):
         raise misfit
     if not all(t.isfinite().all() for t in weights.values()):
         raise _damaged(folder / WEIGHTS, "holds weights that are not finite numbers")
@@ -113,4 +130,4 @@ def load_checkpoint(folder: Path) -> Checkpoint:
         network.load_state_dict(weights)
     except RuntimeError:
         raise misfit from None
-    return Checkpoint(config, network, tokenizer)
+    return Checkpoint(config, network, tokenizer, words)

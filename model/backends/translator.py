@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from model.backends.base import Description, Reading, Writer
+from model.backends.batch import output_limit
 from model.backends.checkpoint import Checkpoint
 from model.probe import Probe
 from model.support.text import normalize
@@ -95,7 +96,7 @@ class Translator(Writer):
 
     def output_limits(self, reading: Reading) -> tuple[int, int]:
         most = 2 * self.description.max_tokens
-        return min(most, usual_output_limit(len(reading.source))), most
+        return min(most, output_limit(len(reading.source))), most
 
     def start(self, reading: Reading, probe: Probe) -> _Decoder:
         source = torch.tensor([[piece.id for piece in reading.source]])
@@ -109,8 +110,3 @@ class Translator(Writer):
         layers = range(self.network.size.layers)
         outputs = [recorder.parts(("decoder.feed_forward", i), "output")[0] for i in layers]
         return torch.cat(outputs)[:, -keep:] @ self.network.embedding.T
-
-
-def usual_output_limit(source_tokens: int) -> int:
-    """Room for any sensible translation, while still stopping one that repeats itself."""
-    return 2 * source_tokens + 16

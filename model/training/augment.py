@@ -6,53 +6,28 @@ and full stops, type several sentences, and mention names that the model never s
 
 import random
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from model.support.text import FINAL_PUNCTUATION
 from model.training.chinese import has_han
 from model.training.corpus.pairs import Pair
+from model.training.names import CAPITALISED, Names
 
 NEW_NAME_RATE = 0.35  # of the pairs with a name in them
 NEW_NUMBER_RATE = 0.5
 LOWER_CASE_RATE = 0.2
 UNPUNCTUATED_RATE = 0.2
+TITLE_CASE_RATE = 0.02
 SENTENCES_PER_INPUT = {1: 0.78, 2: 0.19, 3: 0.02, 4: 0.007, 6: 0.003}
 
-_CAPITALISED = re.compile(r"\b[A-Z][a-z]{2,}\b")
 _NUMBER = re.compile(r"\d+")
-_ONSETS = (
-    "b c d f g h j k l m n p r s t v w x y z b d k l m n r s t "
-    "br ch cl dr fr gr kh kr kw ll nd ng nk nt ph pr qu rt sh ss st th tr ts zh"
-).split()
-_VOWELS = "a e i o u a e i o u a e i o y ai ee ia ie io oo ou ua".split()
 
 
 def strip_final_punctuation(text: str) -> str:
     return text.rstrip(FINAL_PUNCTUATION) or text
 
 
-def find_names(pairs: Sequence[Pair]) -> frozenset[str]:
-    """Capitalised words that the translators nearly always copied unchanged."""
-    seen: Counter[str] = Counter()
-    copied: Counter[str] = Counter()
-    for source, target in pairs:
-        words = set(_CAPITALISED.findall(source))
-        seen.update(words)
-        copied.update(words.intersection(_CAPITALISED.findall(target)))
-    return frozenset(word for word, count in copied.items() if count >= 0.8 * seen[word])
-
-
-def invent_name(rng: random.Random) -> str:
-    name = rng.choice("aeiou") if rng.random() < 0.2 else ""
-    for _ in range(rng.choice((1, 2, 2, 2, 3))):
-        name += rng.choice(_ONSETS) + rng.choice(_VOWELS)
-    if len(name) < 3 or rng.random() < 0.5:
-        name += rng.choice("bcdfghkllmmnnnprrssttvxz")
-    return name.capitalize()
-
-
-def swap_names_and_numbers(pair: Pair, names: frozenset[str], rng: random.Random) -> Pair:
+def swap_names_and_numbers(pair: Pair, names: Names, rng: random.Random) -> Pair:
     """Change what both sides share, so that copying it is the only way to get it right."""
     source, target = pair
 
@@ -67,8 +42,8 @@ def swap_names_and_numbers(pair: Pair, names: frozenset[str], rng: random.Random
         return sorted(set(pattern.findall(source)) & set(pattern.findall(target)))
 
     if rng.random() < NEW_NAME_RATE:
-        new_names = {word: invent_name(rng) for word in shared(_CAPITALISED) if word in names}
-        source, target = swap(_CAPITALISED, new_names)
+        new_names = {word: names.invent(rng) for word in shared(CAPITALISED) if word in names.known}
+        source, target = swap(CAPITALISED, new_names)
     if rng.random() < NEW_NUMBER_RATE:
         new_numbers = {n: str(rng.randrange(2, 10 ** len(n))) for n in shared(_NUMBER) if n != "1"}
         source, target = swap(_NUMBER, new_numbers)
@@ -79,9 +54,7 @@ def _join(sentences: Sequence[str]) -> str:
     return ("" if has_han(sentences[0]) else " ").join(sentences)
 
 
-def augmented_epoch(
-    pairs: Sequence[Pair], names: frozenset[str], rng: random.Random
-) -> Iterator[Pair]:
+def augmented_epoch(pairs: Sequence[Pair], names: Names, rng: random.Random) -> Iterator[Pair]:
     """Every pair once, in a new order, some of them joined and some typed carelessly."""
     remaining = rng.sample(pairs, len(pairs))
     counts, shares = zip(*SENTENCES_PER_INPUT.items(), strict=True)
@@ -93,6 +66,8 @@ def augmented_epoch(
         carelessness = rng.random()
         if carelessness < LOWER_CASE_RATE:
             source = source.lower()
+        elif carelessness > 1 - TITLE_CASE_RATE:
+            source = " ".join(word[0].upper() + word[1:] for word in source.split())
         if 0 <= carelessness - LOWER_CASE_RATE / 4 < UNPUNCTUATED_RATE:
             source = strip_final_punctuation(source)
         yield source, target

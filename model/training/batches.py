@@ -1,12 +1,10 @@
 """Sentence pairs to padded tensors."""
 
 import random
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
-import torch
-from torch import Tensor
-
-from model.tokenizer import END, PAD, START, Tokenizer
+from model.tokenizer import END, START, Tokenizer
+from model.tokenizer import pad as pad
 from model.training.corpus.pairs import Pair
 
 Example = tuple[list[int], list[int]]  # source + END, and START + target + END
@@ -40,9 +38,3 @@ def make_chunks(examples: list[Example], tokens: int, rng: random.Random) -> lis
         chunks[-1].append(example)
     rng.shuffle(chunks)
     return chunks
-
-
-def pad(rows: Sequence[Sequence[int]]) -> Tensor:
-    """Rows of unequal length -> ids [batch, token]."""
-    width = max(map(len, rows))
-    return torch.tensor([[*row, *[PAD] * (width - len(row))] for row in rows])

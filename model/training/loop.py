@@ -7,12 +7,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from model.tokenizer import Tokenizer
-from model.training.augment import augmented_epoch, find_names
+from model.training.augment import augmented_epoch
 from model.training.batches import encode_pairs, make_chunks
 from model.training.corpus.pairs import Pair
+from model.training.names import Names
+from model.training.shortlist import chances
 from model.training.trainer import Progress, Trainer
 
 SAVE_EVERY_SECONDS = 30
+LARGE_VOCABULARY = 8000
+SHORTLIST_UNTIL = 0.9  # the end of the run scores every piece, as decoding will
 
 
 @dataclass(frozen=True)
@@ -32,7 +36,7 @@ def train(
     trainer: Trainer, pairs: Sequence[Pair], tokenizer: Tokenizer, schedule: Schedule, state: Path
 ) -> Iterator[float]:
     """Train from wherever the trainer stands, yielding each step's loss."""
-    names = find_names(pairs)
+    names = Names.find(pairs)
     progress = trainer.progress
     last_save = progress.seconds
     while schedule.share_done(progress) < 1:
@@ -40,12 +44,17 @@ def train(
         rng = random.Random(f"{schedule.seed}/{progress.epoch}")
         examples = encode_pairs(augmented_epoch(pairs, names, rng), tokenizer, schedule.max_tokens)
         chunks = make_chunks(examples, schedule.chunk_tokens, rng)
+        large = len(tokenizer) > LARGE_VOCABULARY
+        sample = chances(examples, len(tokenizer)) if large else None
         while progress.chunk < len(chunks) and schedule.share_done(progress) < 1:
-            started = time.monotonic()
+            started, started_working = time.monotonic(), time.process_time()
             batch = chunks[progress.chunk : progress.chunk + schedule.chunks_per_step]
-            loss = trainer.step(batch, schedule.share_done(progress))
+            done = schedule.share_done(progress)
+            loss = trainer.step(batch, done, sample if done < SHORTLIST_UNTIL else None)
             progress.chunk += len(batch)
-            progress.seconds += time.monotonic() - started
+            # Far more time on the clock than on the processor means that the process was asleep.
+            worked = time.process_time() - started_working
+            progress.seconds += min(time.monotonic() - started, 4 * worked + 0.5)
             if progress.seconds - last_save >= SAVE_EVERY_SECONDS:
                 trainer.save(state)
                 last_save = progress.seconds

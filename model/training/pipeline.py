@@ -1,9 +1,11 @@
 """From sentence pairs to a model folder. The bundled checkpoints are made this way too."""
 
 import random
+import signal
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,6 +14,7 @@ import safetensors
 import torch
 
 from model.backends.checkpoint import Checkpoint, Config
+from model.backends.doubts import common_words
 from model.support.errors import HeedmapError
 from model.support.files import write_atomically
 from model.tokenizer import Tokenizer
@@ -21,6 +24,7 @@ from model.training.card import model_card
 from model.training.corpus.pairs import Pair
 from model.training.folder import RunFolder
 from model.training.loop import train
+from model.training.names import Names
 from model.training.plan import Plan, fingerprint, fit_plan, learn_tokenizer, usual_minutes
 from model.training.scoring import score_pairs, translate_all
 from model.training.trainer import Trainer
@@ -40,6 +44,7 @@ class Job:
     title: str = ""
     credit: str = ""
     examples: tuple[str, ...] = ()
+    on_milestone: Callable[[Trainer, Tokenizer], object] | None = None  # after each eighth
 
 
 def choose_device(wanted: str | None) -> torch.device:
@@ -57,13 +62,13 @@ def choose_device(wanted: str | None) -> torch.device:
     return torch.device(wanted or usable[0])
 
 
-def run_job(job: Job, say: Callable[[str], object], stop: threading.Event) -> bool:
-    """Train, or resume. Return False if `stop` was set first; the work so far is then saved."""
+def run_job(job: Job, say: Callable[[str], object]) -> bool:
+    """Train, or resume. Return False if a signal stopped it; the work so far is then saved."""
     device, folder = choose_device(job.device), RunFolder(job.out)
     folder.prepare()
     try:
         with filelock.FileLock(folder.lock_file, blocking=False):
-            return _run_locked(job, folder, device, say, stop)
+            return _run_locked(job, folder, device, say)
     except filelock.Timeout:
         raise HeedmapError(
             f"Another run is using {job.out}. Stop it, or choose another --out."
@@ -75,7 +80,6 @@ def _run_locked(
     folder: RunFolder,
     device: torch.device,
     say: Callable[[str], object],
-    stop: threading.Event,
 ) -> bool:
     if saved := folder.load():
         plan, tokenizer = saved
@@ -102,10 +106,11 @@ def _run_locked(
         say(f"Resuming at step {trainer.progress.step}.")
     say(
         f"Training {plan.architecture.parameters:,} parameters on {device}, "
-        f"for up to {plan.schedule.seconds / 60:g} minutes."
+        f"for up to {plan.schedule.seconds / 60:g} minutes or {plan.schedule.most_steps:,} steps."
     )
-    if not _train(job, plan, trainer, tokenizer, folder.state_file, say, stop):
-        return False
+    with _signals_deferred() as stop:
+        if not _train(job, plan, trainer, tokenizer, folder.state_file, say, stop):
+            return False
 
     network = trainer.network.cpu().half().float()  # score exactly what will be saved
     limit = plan.schedule.max_tokens
@@ -125,7 +130,8 @@ def _run_locked(
         config, plan, trainer.progress, len(job.train), scores, job.credit, device.type.upper()
     )
     write_atomically(job.out / "README.md", card.encode())
-    Checkpoint(config, network, tokenizer).save(job.out)
+    words = common_words(source for source, _ in job.train)
+    Checkpoint(config, network, tokenizer, words).save(job.out)
     folder.state_file.unlink()
     say(f"Dev BLEU {scores.bleu:.1f}, chrF {scores.chrf:.1f}, on {scores.sentences} sentences.")
     return True
@@ -140,13 +146,25 @@ def _usual_length(
     if too_long := len(long) - len(encode_pairs(long, tokenizer, limit)):
         say(f"skipped: {too_long} (over {limit} tokens)")
     rng = random.Random(0)
-    sample = augmented_epoch(rng.sample(pairs, min(len(pairs), 40_000)), frozenset(), rng)
+    sample = augmented_epoch(rng.sample(pairs, min(len(pairs), 40_000)), Names(), rng)
     lengths = sorted(len(source) - 1 for source, _ in encode_pairs(sample, tokenizer, limit))
     if 2 * too_long > len(pairs) or not lengths:
         raise HeedmapError(
             f"Most pairs are over the limit of {limit} tokens. Split them into sentences."
         )
     return lengths[int(0.999 * len(lengths))]
+
+
+@contextmanager
+def _signals_deferred() -> Iterator[threading.Event]:
+    """Ctrl-C sets the event, so that the current step can finish and be saved whole."""
+    stop = threading.Event()
+    before = {s: signal.signal(s, lambda *_: stop.set()) for s in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield stop
+    finally:
+        for each, handler in before.items():
+            signal.signal(each, handler)
 
 
 def _train(
@@ -158,7 +176,8 @@ def _train(
     say: Callable[[str], object],
     stop: threading.Event,
 ) -> bool:
-    progress, reported, sampled = trainer.progress, 0.0, 0
+    progress, reported = trainer.progress, 0.0
+    sampled = int(plan.schedule.share_done(progress) * SAMPLES_PER_RUN)
     shown = list(dict.fromkeys(source[:200] for source, _ in job.dev[len(job.dev) // 2 :]))[:2]
     for loss in train(trainer, job.train, tokenizer, plan.schedule, state):
         if stop.is_set():
@@ -177,4 +196,6 @@ def _train(
                 shown, translate_all(trainer.network, tokenizer, shown), strict=True
             ):
                 say(f"      {source}  ->  {output}")
+            if job.on_milestone:
+                job.on_milestone(trainer, tokenizer)
     return True

@@ -1,5 +1,6 @@
 """BLEU and chrF, by sacreBLEU, on greedy translations."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,15 +8,14 @@ from itertools import zip_longest
 
 import sacrebleu
 
-from model.backends.translator import usual_output_limit
-from model.decoding import greedy
+from model.backends.batch import translate_ids
 from model.tokenizer import END, Tokenizer
-from model.training.batches import pad
 from model.training.chinese import is_chinese
 from model.training.corpus.pairs import Pair
 from model.transformer import Transformer
 
-BATCH = 64
+# Thai and Lao, Tibetan and Burmese, Khmer, and Japanese kana.
+_UNSPACED = re.compile("[\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff]")
 
 
 @dataclass(frozen=True)
@@ -26,20 +26,10 @@ class Scores:
 
 
 def translate_all(network: Transformer, tokenizer: Tokenizer, texts: Sequence[str]) -> list[str]:
-    sources = [[*tokenizer.encode(text), END] for text in texts]
-    order = sorted(range(len(sources)), key=lambda index: len(sources[index]))
-    outputs = [""] * len(sources)
     was_training = network.training
-    network.eval()
-    for first in range(0, len(order), BATCH):
-        indices = order[first : first + BATCH]
-        ids = pad([sources[index] for index in indices]).to(network.embedding.device)
-        limits = [usual_output_limit(len(sources[index])) for index in indices]
-        written, _ = greedy(network, ids, max(limits))
-        for index, row, limit in zip(indices, written.tolist(), limits, strict=True):
-            outputs[index] = tokenizer.decode(row[: [*row[:limit], END].index(END)])
+    outputs = translate_ids(network.eval(), [[*tokenizer.encode(text), END] for text in texts])
     network.train(was_training)
-    return outputs
+    return [tokenizer.decode(ids) for ids, _ in outputs]
 
 
 def references_by_source(pairs: Sequence[Pair]) -> dict[str, list[str]]:
@@ -49,10 +39,18 @@ def references_by_source(pairs: Sequence[Pair]) -> dict[str, list[str]]:
     return dict(grouped)
 
 
+def _word_splitter(references: Sequence[str]) -> str:
+    """BLEU counts words. Where a script has no spaces between them, it counts characters."""
+    if is_chinese(references):
+        return "zh"
+    unspaced = sum(bool(_UNSPACED.search(text)) for text in references)
+    return "char" if unspaced > len(references) / 2 else "13a"
+
+
 def score(outputs: Sequence[str], references: Sequence[Sequence[str]]) -> Scores:
     """Each output may have any number of references."""
     streams = [list(stream) for stream in zip_longest(*references)]
-    splitter = "zh" if is_chinese(streams[0]) else "13a"
+    splitter = _word_splitter(streams[0])
     bleu = sacrebleu.corpus_bleu(outputs, streams, tokenize=splitter, force=True)
     return Scores(bleu.score, sacrebleu.corpus_chrf(outputs, streams).score, len(outputs))
 

@@ -1,6 +1,8 @@
 """One optimizer step, and the saved state that lets a run resume."""
 
+import hashlib
 import json
+import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -10,10 +12,12 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
+from model.support.errors import HeedmapError
 from model.support.files import write_atomically
-from model.tokenizer import PAD
-from model.training.batches import Example, pad
+from model.tokenizer import PAD, pad
+from model.training.batches import Example
 from model.training.muon import Muon
+from model.training.shortlist import Shortlist
 from model.transformer import Transformer
 
 MUON_RATE = 2e-3
@@ -37,6 +41,13 @@ def rate_factor(step: int, share_done: float) -> float:
     return min(1.0, (step + 1) / WARM_UP_STEPS) * min(1.0, max(0.0, 1 - share_done) / DECAY_SHARE)
 
 
+def _digest(progress: str, tensors: dict[str, Tensor]) -> str:
+    digest = hashlib.sha256(progress.encode())
+    for _, tensor in sorted(tensors.items()):
+        digest.update(tensor.cpu().numpy().tobytes())
+    return digest.hexdigest()
+
+
 class Trainer:
     """A network with its optimizers: Muon for the layers' matrices, AdamW for the rest."""
 
@@ -48,16 +59,26 @@ class Trainer:
         self.muon = Muon(matrices, WEIGHT_DECAY)
         self.adam = torch.optim.AdamW(others, betas=(0.9, 0.98), weight_decay=0.01)
 
-    def step(self, chunks: Sequence[Sequence[Example]], share_done: float) -> float:
-        """Learn from the chunks together, and return the mean loss per target token."""
+    def step(
+        self, chunks: Sequence[Sequence[Example]], share_done: float, chances: Tensor | None = None
+    ) -> float:
+        """Learn from the chunks together, and return the mean loss per target token.
+
+        With `chances`, only a sample of the vocabulary is scored: see shortlist.py.
+        """
         tokens = sum(len(target) - 1 for chunk in chunks for _, target in chunk)
         self.network.zero_grad()
         total = 0.0
         for chunk in chunks:
-            loss = self.summed_loss(chunk) / tokens
+            loss = self.summed_loss(chunk, chances) / tokens
             torch.autograd.backward(loss)
             total += loss.item()
-        torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1.0)
+        length = torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1.0)
+        if not math.isfinite(total + length.item()):
+            raise HeedmapError(
+                f"The loss stopped being a finite number at step {self.progress.step}. The last "
+                "save is untouched: run the same command to resume from it, or start a new --out."
+            )
         factor = rate_factor(self.progress.step, share_done)
         self.adam.param_groups[0]["lr"] = ADAM_RATE * factor
         self.adam.step()
@@ -65,15 +86,22 @@ class Trainer:
         self.progress.step += 1
         return total
 
-    def summed_loss(self, chunk: Sequence[Example]) -> Tensor:
+    def summed_loss(self, chunk: Sequence[Example], chances: Tensor | None = None) -> Tensor:
         """Teacher forcing: read the reference without its last token, predict it shifted."""
         device = self.network.embedding.device
         source, target = (pad(side).to(device) for side in zip(*chunk, strict=True))
-        logits = self.network(source, target[:, :-1])
+        read, wanted = target[:, :-1], target[:, 1:]
+        padding = wanted == PAD
+        if chances is None:
+            logits = self.network(source, read)
+        else:
+            shortlist = Shortlist(chances, source, target)
+            logits = self.network(source, read, shortlist) + shortlist.correction
+            wanted = shortlist.places(wanted)
         return torch.nn.functional.cross_entropy(
             logits.flatten(0, 1),
-            target[:, 1:].flatten(),
-            ignore_index=PAD,
+            wanted.masked_fill(padding, -1).flatten(),
+            ignore_index=-1,
             label_smoothing=LABEL_SMOOTHING,
             reduction="sum",
         )
@@ -83,22 +111,29 @@ class Trainer:
         tensors |= {f"muon/{shape}": t for shape, t in self.muon.velocity.items()}
         for index, moments in self.adam.state_dict()["state"].items():
             tensors |= {f"adam/{index}/{name}": t for name, t in moments.items()}
-        metadata = {"progress": json.dumps(asdict(self.progress))}
+        progress = json.dumps(asdict(self.progress))
+        metadata = {"progress": progress, "sha256": _digest(progress, tensors)}
         write_atomically(path, safetensors.torch.save(tensors, metadata))
 
     def restore(self, path: Path) -> None:
+        """Raises ValueError, or whatever safetensors does, if the file is damaged."""
+        with safetensors.safe_open(path, "pt") as file:
+            metadata = file.metadata()
+            tensors = {key: file.get_tensor(key).clone() for key in list(file.keys())}
+        digest = _digest(metadata["progress"], tensors)
+        finite = all(tensor.isfinite().all() for tensor in tensors.values())
+        if not finite or metadata.get("sha256", digest) != digest:  # early runs have no checksum
+            raise ValueError("the state has changed since it was saved")
+        self.progress = Progress(**json.loads(metadata["progress"]))
         weights: dict[str, Tensor] = {}
         adam = self.adam.state_dict()
-        with safetensors.safe_open(path, "pt") as file:
-            self.progress = Progress(**json.loads(file.metadata()["progress"]))
-            for key in file.keys():  # noqa: SIM118 - not a dict, and not iterable
-                tensor = file.get_tensor(key).clone()
-                match key.split("/"):
-                    case ["network", name]:
-                        weights[name] = tensor
-                    case ["muon", shape]:
-                        self.muon.velocity[shape].copy_(tensor)
-                    case ["adam", index, name]:
-                        adam["state"].setdefault(int(index), {})[name] = tensor
+        for key, tensor in tensors.items():
+            match key.split("/"):
+                case ["network", name]:
+                    weights[name] = tensor
+                case ["muon", shape]:
+                    self.muon.velocity[shape].copy_(tensor)
+                case ["adam", index, name]:
+                    adam["state"].setdefault(int(index), {})[name] = tensor
         self.network.load_state_dict(weights)
         self.adam.load_state_dict(adam)

@@ -10,8 +10,8 @@ from torch import nn
 
 from model.architecture import Architecture
 from model.attention import attend
+from model.tokenizer import pad
 from model.trace.probes import Recorder
-from model.training.batches import pad
 from model.transformer import Transformer, padding_mask, sinusoids
 from tests.helpers import close
 

@@ -10,9 +10,10 @@ import torch
 
 import heedmap
 from model.architecture import Architecture
-from model.training.augment import augmented_epoch, find_names
+from model.training.augment import augmented_epoch
 from model.training.loop import Schedule, train
 from model.training.muon import orthogonalize
+from model.training.names import Names
 from model.training.plan import learn_tokenizer
 from model.training.scoring import score
 from model.training.toy import Recipe, ToyRun
@@ -108,13 +109,14 @@ def test_a_dry_run_prints_the_pairs_and_writes_nothing(corpus, tmp_path):
 
 def test_augmentation_keeps_names_in_step_and_targets_tidy():
     pairs = [("Ask Tom about 12.", "Demande 12 à Tom.")] * 400
-    varied = list(augmented_epoch(pairs, find_names(pairs), random.Random(0)))
-    assert sum(target.count("Demande") for _, target in varied) == 400
-    single = [(s, t) for s, t in varied if t.count("Demande") == 1]
+    varied = list(augmented_epoch(pairs, Names.find(pairs), random.Random(0)))
+    assert sum(target.count(" à ") for _, target in varied) == 400
+    single = [(s, t) for s, t in varied if t.count(" à ") == 1]
     assert len(single) < len(varied) and any(s.islower() and not s.endswith(".") for s, _ in single)
     for source, target in single:
-        _, name, _, number = source.rstrip(".").split()
-        assert target == f"Demande {number} à {name.capitalize()}."
+        _, *name, _, number = source.rstrip(".").split()
+        assert target.lower() == f"demande {number} à {' '.join(name).lower()}."
+        assert target.startswith("Demande") and target.split()[3][0].isupper()
     assert len({target for _, target in single}) > 50
 
 
