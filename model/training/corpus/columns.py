@@ -1,4 +1,7 @@
-"""Finding a table's header, and which two of its columns hold the sentences."""
+"""Finding a table's header, and which two of its columns hold the sentences.
+
+docs/training.md states these rules. Where they do not settle it, the user is asked for a flag.
+"""
 
 import re
 from collections import Counter
@@ -9,15 +12,17 @@ from model.support.text import normalize
 
 _SOURCE = {"source", "src", "input", "original", "from", "front", "原文", "원문"}
 _TARGET = {"target", "tgt", "trg", "output", "translation", "to", "back", "译文", "번역"}
-_OTHER = set(
+_TEXT = set(
     """
-    sentence text phrase traduction id attribution en eng english anglais englisch fr fra fre
+    sentence text phrase traduction en eng english anglais englisch fr fra fre
     french français francais de deu ger german deutsch es spa spanish español it ita italian
     italiano pt por portuguese nl nld dutch ru rus russian zh zho cmn chinese mandarin ja jpn
     japanese ko kor korean ar ara arabic hi hin hindi tr turkish pl polish sv swedish vi
     vietnamese uk ukrainian 中文 英文 英语 汉语 한국어 영어 日本語
     """.split()
 )
+_FIRST_WORDS = _SOURCE | _TARGET | _TEXT | {"id", "attribution"}
+_SECOND_WORDS = _TEXT | {"id", "words", "us", "gb", "cn", "lang", "language"}
 _NOT_A_SENTENCE = re.compile(r"[\d.,:/ -]*|CC[- ]BY.*|https?://\S+")
 _HEADER_WITHIN = 12  # rows
 
@@ -28,33 +33,36 @@ def _words(cell: str) -> list[str]:
 
 def _is_column_name(cell: str) -> bool:
     words = _words(cell)
-    known = any(word in _SOURCE | _TARGET | _OTHER for word in words[:1])
-    rest_known = len(words) < 2 or words[1] in {*_OTHER, "words", "us", "gb", "cn", "language"}
-    return known and rest_known and len(words) <= 3 and not _ends_sentence(cell)
+    known = bool(words) and words[0] in _FIRST_WORDS and set(words[1:2]) <= _SECOND_WORDS
+    return known and len(words) <= 3 and not _ends_sentence(cell)
 
 
 def _ends_sentence(cell: str) -> bool:
     return normalize(cell).endswith((".", "!", "?", "。", '"', "»"))
 
 
-def find_header(name: str, rows: Sequence[list[str]], header: bool | None) -> int | None:
-    """The index of the row that names the columns. Rows above it are a title."""
-    wide = [i for i, cells in enumerate(rows) if sum(bool(cell.strip()) for cell in cells) > 1]
+def find_header(name: str, rows: Sequence[tuple[int, list[str]]], header: bool | None) -> int | None:
+    """The index, among the numbered rows, of the one that names the columns."""
+    wide = [i for i, (_, cells) in enumerate(rows) if sum(bool(c.strip()) for c in cells) > 1]
     if header is False or not wide:
         return None
-    for index in wide[:_HEADER_WITHIN]:
-        if sum(map(_is_column_name, rows[index])) > 1:
+    punctuated = [any(map(_ends_sentence, rows[i][1])) for i in wide]
+    texts_above = False
+    for place, index in enumerate(wide[:_HEADER_WITHIN]):
+        line, cells = rows[index]
+        # Under rows that could be pairs, "English, Anglais" may be one more entry in a word list.
+        set_apart = not texts_above or line > rows[index - 1][0] + 1 or any(punctuated[place + 1 : place + 4])
+        if sum(map(_is_column_name, cells)) > 1 and (set_apart or header):
             return index
-        if sum(map(_ends_sentence, rows[index])) > 1:
+        if sum(map(_ends_sentence, cells)) > 1:
             break  # the sentences have begun
-    first, rest = rows[wide[0]], [rows[i] for i in wide[1:]]
+        texts_above |= sum(not is_bookkeeping(cell) for cell in cells) > 1
     if header:
         return wide[0]
-    punctuated = sum(any(map(_ends_sentence, cells)) for cells in rest)
-    if len(rest) > 2 and punctuated > 0.97 * len(rest) and not any(map(_ends_sentence, first)):
+    if len(wide) > 3 and not punctuated[0] and sum(punctuated) > 0.97 * (len(wide) - 1):
         raise HeedmapError(
-            f"In {name}, the first row ({' | '.join(first)[:60]}) may be column names or a "
-            "pair. Say which, with --header or --no-header."
+            f"In {name}, the first row ({' | '.join(rows[wide[0]][1])[:60]}) may be column names "
+            "or a pair. Say which, with --header or --no-header."
         )
     return None
 
@@ -80,6 +88,20 @@ def _named_column(name: str, wanted: str, names: list[str], width: int) -> int:
     raise HeedmapError(f"{name} has no column {wanted!r}. For --columns, choose from: {known}.")
 
 
+def _text_columns(name: str, rows: Sequence[list[str]], width: int) -> list[int]:
+    cells = [[row[c].strip() for row in rows if len(row) > c] for c in range(width)]
+    if width == 2:
+        if sum(all(cell.isdecimal() for cell in column if cell) for column in cells) == 1:
+            raise HeedmapError(
+                f"{name} has only one column of text. Give a file that has the translations too "
+                "or, if the numbers are one side of the pairs, say so with --columns 1,2."
+            )
+        return [0, 1]
+    texts = [c for c in range(width) if sum(not is_bookkeeping(x) for x in cells[c]) > len(rows) / 5]
+    varied = [c for c in texts if len(set(cells[c])) > max(1, len(rows) / 5)]  # not labels
+    return varied if len(texts) > 2 and len(varied) >= 2 else texts
+
+
 def choose_columns(
     name: str, rows: Sequence[list[str]], names: list[str], width: int, wanted: str | None
 ) -> tuple[int, int]:
@@ -89,17 +111,13 @@ def choose_columns(
             raise HeedmapError("--columns takes two different columns, as in --columns 1,2.")
         return chosen[0], chosen[1]
 
-    def holds_sentences(column: int) -> bool:
-        cells = [row[column] for row in rows if len(row) > column]
-        return sum(not is_bookkeeping(cell) for cell in cells) > 0.2 * len(rows)
-
-    texts = [0, 1] if width == 2 else list(filter(holds_sentences, range(width)))
-    roles = [
-        [column for column in texts if column < len(names) and role & set(_words(names[column]))]
-        for role in (_SOURCE, _TARGET)
-    ]
-    if all(len(found) == 1 for found in roles) and roles[0] != roles[1]:
-        return roles[0][0], roles[1][0]
+    texts = _text_columns(name, rows, width)
+    words = {column: set(_words(names[column])) for column in texts if column < len(names)}
+    source, target = ([c for c in words if words[c] & role] for role in (_SOURCE, _TARGET))
+    # Beside a column named "english", one named "source" may only say where the row came from.
+    rivals = [c for c in words if words[c] & _TEXT and c not in (*source, *target)]
+    if len(source) == len(target) == 1 and source != target and not rivals:
+        return source[0], target[0]
     if len(texts) == 2:
         return texts[0], texts[1]
     if len(texts) < 2:

@@ -8,11 +8,12 @@ from dataclasses import dataclass, field
 from model.support.errors import HeedmapError
 from model.support.text import normalize
 from model.training.corpus import columns
-from model.training.corpus.decode import read_text
-from model.training.corpus.formats import READERS, SAMPLE_ROWS, checked_lines, detect_format
+from model.training.corpus.files import ZIP_MARK, read_bytes
+from model.training.corpus.tables import READERS, SAMPLE_ROWS, Table, detect_format
+from model.training.corpus.text import checked_lines, decode
+from model.training.corpus.tmx import read_tmx
 
 Pair = tuple[str, str]
-_QUOTED = re.compile(r'".*"".*"')  # how a spreadsheet writes a cell that holds a quote mark
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,9 @@ class Corpus:
         elif source or target:
             self.skipped["one side is empty"].append(line)
 
+    def note(self, text: str) -> None:
+        self.notes.append(f"note: {text}")
+
     def report(self) -> Iterator[str]:
         yield f"pairs: {len(self.pairs)}"
         yield from self.notes
@@ -48,17 +52,28 @@ class Corpus:
             yield f"skipped: {len(lines)} ({reason}), at line{'s' * bool(lines[1:])} {shown}"
 
 
-def _text(corpus: Corpus, name: str, hints: Hints) -> str:
-    text, encoding = read_text(name, hints.encoding)
+def _text(corpus: Corpus, name: str, data: bytes, hints: Hints) -> str:
+    text = decode(name, data, hints.encoding, corpus.note)
     if not text.strip():
         raise HeedmapError(f"{name} is empty. Give a file of sentence pairs.")
-    if encoding == "cp1252" and not hints.encoding:
-        corpus.notes.append("note: read as Windows-1252; if accents look wrong, use --encoding")
     return text
 
 
+def _table(corpus: Corpus, name: str, hints: Hints) -> Table:
+    data = read_bytes(name)
+    if data.startswith(ZIP_MARK):
+        from model.training.corpus.workbook import read_workbook  # openpyxl is slow to import
+
+        return read_workbook(name, data, corpus.note)
+    text = _text(corpus, name, data, hints)
+    layout = hints.format or detect_format(name, text)
+    if layout == "tmx":
+        return read_tmx(name, None if hints.encoding else data, text)
+    return READERS[layout](name, text)
+
+
 def _read_aligned(corpus: Corpus, names: Sequence[str], hints: Hints) -> None:
-    first, second = (checked_lines(name, _text(corpus, name, hints).rstrip()) for name in names)
+    first, second = (checked_lines(name, _text(corpus, name, read_bytes(name), hints).rstrip()) for name in names)
     if len(first) != len(second):
         if not hints.shortest:
             raise HeedmapError(
@@ -72,13 +87,12 @@ def _read_aligned(corpus: Corpus, names: Sequence[str], hints: Hints) -> None:
 
 
 def _read_table(corpus: Corpus, name: str, hints: Hints) -> None:
-    text = _text(corpus, name, hints)
-    layout = hints.format or detect_format(name, text)
-    table = READERS[layout](name, text)
+    table = _table(corpus, name, hints)
     rows = [(line, cells) for line, cells in table.rows if "".join(cells).strip()]
-    sample = [cells for _, cells in rows[:SAMPLE_ROWS] if isinstance(cells, list)]
+    numbered = [(line, cells) for line, cells in rows[:SAMPLE_ROWS] if isinstance(cells, list)]
+    sample = [cells for _, cells in numbered]
     names = table.names or []
-    if table.names is None and (at := columns.find_header(name, sample, hints.header)) is not None:
+    if table.names is None and (at := columns.find_header(name, numbered, hints.header)) is not None:
         names = sample[at]
         if at:
             corpus.skipped["above the header"].extend(line for line, _ in rows[:at])
@@ -106,10 +120,6 @@ def _read_table(corpus: Corpus, name: str, hints: Hints) -> None:
     misshapen = sum(len(corpus.skipped.get(f"too {n} columns", ())) for n in ("few", "many"))
     if misshapen > max(2, len(corpus.pairs)):
         raise columns.no_pairs(name)
-    if layout == "tsv" and any(_QUOTED.fullmatch(side) for pair in corpus.pairs for side in pair):
-        corpus.notes.append(
-            "note: quote marks were kept; if a spreadsheet added them, use --format csv"
-        )
 
 
 def read_corpus(names: Sequence[str], hints: Hints) -> Corpus:
