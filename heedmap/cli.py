@@ -2,20 +2,19 @@
 
 import argparse
 import io
-import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
+from heedmap.console import discard_output
 from model.backends.locate import DEFAULT_MODEL, load_backend
 from model.support.errors import HeedmapError
 from model.support.files import write_atomically
-from model.support.text import normalize
 from model.trace.request import Request
 
 _MODEL_HELP = "a bundled model (en-fr, zh-en), a folder, or a Hugging Face name"
-_ENCODING_HELP = "the file's encoding, such as gbk or cp1252, when it is not UTF-8 or UTF-16"
+_ENCODING_HELP = "the file's encoding, such as gbk or cp1252; default: detected"
 
 
 class _Parser(argparse.ArgumentParser):
@@ -31,43 +30,25 @@ def _serve(args: argparse.Namespace) -> int:
 
 
 def _translate(args: argparse.Namespace) -> int:
-    """A line that is refused comes out empty, so that the lines stay aligned."""
-    from model.backends.base import Writer
-    from model.support.threads import use_cores
-    from model.trace.running import generate_text
-    from model.training.corpus.decode import read_lines
+    from heedmap.translate import translate_command
 
-    interactive = args.file == "-" and sys.stdin.isatty()
-    lines = sys.stdin if interactive else read_lines(args.file, args.encoding)
-    backend = load_backend(args.model)
-    if not isinstance(backend, Writer) or not backend.description.decodes:
-        raise HeedmapError(f"{args.model} only reads text. Choose a model that writes some.")
-    use_cores(1 if backend.description.small else None)
-    refused = False
-    for number, line in enumerate(lines, 1):
-        try:
-            output, notes = generate_text(backend, Request(line)) if normalize(line) else ("", ())
-        except HeedmapError as error:
-            output, notes, refused = "", (str(error),), True
-        print(" ".join(output.splitlines()), flush=True)
-        for note in notes:
-            print(f"heedmap: line {number}: {note}", file=sys.stderr)
-    return int(refused)
+    return translate_command(args)
 
 
 def _export(args: argparse.Namespace) -> int:
-    from viz.export.lesson import lesson_html
+    from viz.answers.question import Subject
+    from viz.export.lesson import lesson_file
     from viz.export.page import explore_html
-    from viz.server.catalog import CATALOG
 
     if not args.lesson and len(args.text) != 1:
         raise HeedmapError('Give one sentence in quotes: heedmap export "TEXT" -o FILE.html')
     output = Path(args.output or ("lesson.html" if args.lesson else "heedmap.html")).expanduser()
-    key, texts = CATALOG.open(args.model, keep=True), list(map(normalize, args.text))
+    backend = load_backend(args.model)
+    subject = Subject(backend.description.name, backend)
     page = (
-        lesson_html(key, texts)
+        lesson_file(subject, args.text)
         if args.lesson
-        else explore_html(CATALOG.trace(key, Request(texts[0])))
+        else explore_html(subject.trace(Request(args.text[0])))
     )
     write_atomically(output, page.encode())
     print(f"Wrote {output} ({len(page) / 1e6:.1f} MB)")
@@ -116,7 +97,7 @@ def _parser() -> argparse.ArgumentParser:
         "files",
         nargs="+",
         metavar="FILE",
-        help="TSV, CSV, JSON Lines, TMX, or two line-aligned files",
+        help="TSV, CSV, xlsx, JSON Lines, TMX, or two line-aligned files",
     )
     train.add_argument(
         "--out", metavar="DIR", help="the folder to write; the same command resumes it"
@@ -165,12 +146,19 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # a Windows pipe would refuse Chinese
     try:
-        return int(args.run(args))
+        status = int(args.run(args))
+        sys.stdout.flush()
+        return status
     except HeedmapError as error:
         print(f"heedmap: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:  # the reader, such as `head`, has had enough
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        discard_output()
         return 0
+    except OSError as error:
+        discard_output()
+        where = error.filename or "The output"
+        print(f"heedmap: {where} failed: {error.strerror}. Check the disk.", file=sys.stderr)
+        return 1

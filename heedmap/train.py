@@ -3,8 +3,12 @@
 import argparse
 import os
 import shlex
+import sys
 from pathlib import Path
 
+from tqdm import tqdm
+
+from heedmap.console import discard_output
 from model.support.errors import HeedmapError
 from model.training.corpus.pairs import Hints, Pair, read_corpus
 from model.training.corpus.split import split_off_dev, without_dev
@@ -15,7 +19,11 @@ PAIRS_SHOWN = 5
 
 
 def _say(line: str) -> None:
-    print(line, flush=True)
+    try:
+        tqdm.write(line)
+        sys.stdout.flush()
+    except BrokenPipeError:  # the reader has left, and the model is still wanted
+        discard_output()
 
 
 def _train_and_dev(

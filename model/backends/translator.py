@@ -1,5 +1,6 @@
 """Our own Transformer with its tokenizer, as a Backend."""
 
+import hashlib
 from collections.abc import Sequence
 
 import torch
@@ -8,13 +9,14 @@ from torch import Tensor
 from model.backends.base import Description, Reading, Writer
 from model.backends.batch import output_limit
 from model.backends.checkpoint import Checkpoint
+from model.backends.doubts import doubt_notes, rare_words, unsure_words
 from model.probe import Probe
 from model.support.text import normalize
 from model.tokenizer import END, PAD, START, UNKNOWN, Tokenizer
 from model.trace.assembly import output_gram
 from model.trace.probes import Recorder
 from model.trace.request import KINDS, Switches
-from model.trace.tokens import Piece, sentencepiece_bytes
+from model.trace.tokens import Piece, Token, sentencepiece_bytes
 from model.transformer import KVCache, MultiHeadAttention, Transformer
 
 MUCH_LONGER = 1.25  # times the longest input that was common in training
@@ -59,6 +61,7 @@ class Translator(Writer):
             teaches_lesson=True,
             knows_english=False,
             small=True,
+            vocabulary=hashlib.sha256(self.tokenizer.serialized).hexdigest()[:8],
             refusals={} if size.positions else {"positions": "it was built without positions"},
         )
         self.vocab_size = size.vocab_size
@@ -98,8 +101,8 @@ class Translator(Writer):
         most = 2 * self.description.max_tokens
         return min(most, output_limit(len(reading.source))), most
 
-    def start(self, reading: Reading, probe: Probe) -> _Decoder:
-        source = torch.tensor([[piece.id for piece in reading.source]])
+    def start(self, reading: Reading, probe: Probe, copies: int = 1) -> _Decoder:
+        source = torch.tensor([[piece.id for piece in reading.source]] * copies)
         return _Decoder(self.network, self.network.encode(source, probe=probe), probe)
 
     def layer_logits(
@@ -110,3 +113,13 @@ class Translator(Writer):
         layers = range(self.network.size.layers)
         outputs = [recorder.parts(("decoder.feed_forward", i), "output")[0] for i in layers]
         return torch.cat(outputs)[:, -keep:] @ self.network.embedding.T
+
+    def doubts(
+        self, reading: Reading, tokens: Sequence[Token], probabilities: Sequence[float]
+    ) -> tuple[str, ...]:
+        common = self.checkpoint.common_words
+        if common is None or reading.notes:  # a note on the input has said more already
+            return ()
+        source = self.tokenizer.decode([piece.id for piece in reading.source])
+        output = self.tokenizer.decode([token.id for token in tokens])
+        return doubt_notes(rare_words(source, output, common), unsure_words(tokens, probabilities))

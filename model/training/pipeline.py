@@ -8,10 +8,12 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import filelock
 import safetensors
 import torch
+from tqdm import tqdm
 
 from model.backends.checkpoint import Checkpoint, Config
 from model.backends.doubts import common_words
@@ -32,6 +34,7 @@ from model.transformer import Transformer
 
 REPORT_EVERY_SECONDS = 20
 SAMPLES_PER_RUN = 8
+_BAR = "{l_bar}{bar}| {remaining} left{postfix}"
 
 
 @dataclass(frozen=True)
@@ -108,8 +111,10 @@ def _run_locked(
         f"Training {plan.architecture.parameters:,} parameters on {device}, "
         f"for up to {plan.schedule.seconds / 60:g} minutes or {plan.schedule.most_steps:,} steps."
     )
-    with _signals_deferred() as stop:
-        if not _train(job, plan, trainer, tokenizer, folder.state_file, say, stop):
+    done = plan.schedule.share_done(trainer.progress)
+    bar = tqdm(total=1.0, initial=min(1, done), bar_format=_BAR, disable=None, leave=False)
+    with bar, _signals_deferred() as stop:
+        if not _train(job, plan, trainer, tokenizer, say, bar, stop):
             return False
 
     network = trainer.network.cpu().half().float()  # score exactly what will be saved
@@ -172,24 +177,26 @@ def _train(
     plan: Plan,
     trainer: Trainer,
     tokenizer: Tokenizer,
-    state: Path,
     say: Callable[[str], object],
+    bar: "tqdm[Any]",
     stop: threading.Event,
 ) -> bool:
     progress, reported = trainer.progress, 0.0
     sampled = int(plan.schedule.share_done(progress) * SAMPLES_PER_RUN)
     shown = list(dict.fromkeys(source[:200] for source, _ in job.dev[len(job.dev) // 2 :]))[:2]
+    state = RunFolder(job.out).state_file
     for loss in train(trainer, job.train, tokenizer, plan.schedule, state):
         if stop.is_set():
             trainer.save(state)
             return False
         done = plan.schedule.share_done(progress)
-        if not reported or time.monotonic() - reported > REPORT_EVERY_SECONDS:
+        status = f"step {progress.step}  epoch {progress.epoch + 1}  loss {loss:.2f}"
+        bar.set_postfix_str(status, refresh=False)
+        bar.update(min(1, done) - bar.n)
+        # Off a terminal there is no bar, so a log gets a line now and then.
+        if bar.disable and (not reported or time.monotonic() - reported > REPORT_EVERY_SECONDS):
             reported, left = time.monotonic(), progress.seconds * max(0.0, 1 - done) / done
-            say(
-                f"{min(1, done):4.0%}  step {progress.step}  epoch {progress.epoch + 1}  "
-                f"loss {loss:.2f}  {left / 60:.1f} min left"
-            )
+            say(f"{min(1, done):4.0%}  {status}  {left / 60:.1f} min left")
         if int(done * SAMPLES_PER_RUN) > sampled:
             sampled = int(done * SAMPLES_PER_RUN)
             for source, output in zip(

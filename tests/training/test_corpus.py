@@ -2,15 +2,18 @@ import csv
 import gzip
 import io
 import json
+import tracemalloc
+import zipfile
 from xml.sax.saxutils import escape
 
+import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from model.support.errors import HeedmapError
 from model.support.text import normalize
-from model.training.corpus import decode
+from model.training.corpus import files
 from model.training.corpus.pairs import Hints, read_corpus
 from model.training.corpus.split import split_off_dev, without_dev
 
@@ -42,7 +45,33 @@ def as_tmx(extra=""):
     )
 
 
+def zipped(members):
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w") as archive:
+        for name, content in members.items():
+            archive.writestr(zipfile.ZipInfo(name), content)
+    return data.getvalue()
+
+
 LAYOUTS = {
+    "quoted tsv": as_csv([("english", "french"), *PAIRS], delimiter="\t", quoting=csv.QUOTE_ALL),
+    "spreadsheet tsv": as_csv(PAIRS, delimiter="\t"),
+    "source is metadata": as_csv(
+        [("english", "translation", "source"), *((a, b, "book") for a, b in PAIRS)]
+    ),
+    "language columns": as_csv(
+        [
+            ("source_lang", "target_lang", "sentence1", "sentence2"),
+            *(("en", "fr", a, b) for a, b in PAIRS),
+        ]
+    ),
+    "notes": as_csv([("target", "source", "notes"), *((b, a, f"seen {a}") for a, b in PAIRS)]),
+    "title of two cells": as_csv([("Exported by", "Ana"), ("en", "fr"), *PAIRS]),
+    "null first": '{"en": null, "fr": "Non."}\n{"fr": "Si."}\n'
+    + "".join(json.dumps({"en": a, "fr": b}) + "\n" for a, b in PAIRS),
+    "stray return": TSV.replace("kettle ", "kettle\r"),
+    "regional source": as_tmx().replace('xml:lang="en-GB"', 'xml:lang="en"'),
+    "placeholder": as_tmx().replace("kettle is", "kettle<ph>br</ph>is"),
     "tsv": TSV,
     "attribution": TSV.replace("\n", "\tCC-BY 2.0 (France) Attribution: #1\n"),
     "header": "English\tFrench\n" + TSV,
@@ -79,7 +108,7 @@ def read(tmp_path):
 @pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
 def test_every_layout_and_encoding_gives_the_same_pairs(read, layout, encoding):
-    for ending in ("\n", "\r\n", "\r"):
+    for ending in ("\n", "\r\n", "\r")[: 2 if layout == "stray return" else 3]:
         data = LAYOUTS[layout].replace("\r\n", "\n").replace("\n", ending).encode(encoding)
         assert read(data).pairs == read(gzip.compress(data)).pairs == PAIRS
 
@@ -90,7 +119,6 @@ def test_two_aligned_files_and_reverse(read):
 
 
 THREE = TSV.replace("\n", "\tNoch ein Satz.\n")
-GBK = "The kettle is warm.\t水壶是温的。\n".encode("gbk")
 UNKNOWN_HEADER = "Lesson one\tLeçon un\n" + "A cup.\tUne tasse.\n" * 5
 
 
@@ -104,7 +132,25 @@ UNKNOWN_HEADER = "Lesson one\tLeçon un\n" + "A cup.\tUne tasse.\n" * 5
             {"columns": "en,de"},
             (PAIRS[0][0], "Ja."),
         ),
-        ([GBK], "--encoding gbk", {"encoding": "gbk"}, (PAIRS[0][0], "水壶是温的。")),
+        (["a\0\tb\0\n" * 3], "--encoding utf-8", {"encoding": "utf-8"}, ("a", "b")),
+        (
+            ["id,text\n7,Sept.\n8,Huit.\n"],
+            "one column of text.*--columns",
+            {"columns": "1,2"},
+            ("7", "Sept."),
+        ),
+        (
+            ["english,translation,source\nA.,Un.,book\nB.,Bé.,web\n"],
+            "--columns 1,2",
+            {"columns": "1,2"},
+            ("A.", "Un."),
+        ),
+        (
+            [as_tmx('<tuv xml:lang="zh-CN"><seg>书。</seg></tuv>').replace('"fr"', '"zh-TW"')],
+            "zh-cn.*--columns",
+            {"columns": "en,zh-CN"},
+            (PAIRS[0][0], "书。"),
+        ),
         (["a\nb\nc\n", "x\ny\n"], "3 lines .* has 2.*--shortest", {"shortest": True}, ("a", "x")),
         ([UNKNOWN_HEADER], "--no-header", {"header": True}, ("A cup.", "Une tasse.")),
     ],
@@ -115,11 +161,74 @@ def test_an_ambiguous_file_names_the_flag_that_settles_it(read, contents, flag, 
     assert read(*contents, **hints).pairs[0] == first
 
 
-def test_the_report_names_the_direction_and_a_spreadsheets_quoting(read):
-    quoted = as_csv([("en", "fr"), *PAIRS], delimiter="\t")
-    _, direction, note = read(quoted, reverse=True).report()
-    assert direction == "columns: fr -> en" and "--format csv" in note
-    assert read(quoted, format="csv").pairs == PAIRS
+def test_the_report_names_the_direction_and_says_nothing_of_real_quotes(read):
+    speech = 'en\tfr\n"Go.""Now."\t"Va."\n"Yes," she said.\tOui.\n'
+    corpus = read(speech, reverse=True)
+    assert list(corpus.report()) == ["pairs: 2", "columns: fr -> en"]
+    assert corpus.pairs[0] == ('"Va."', '"Go.""Now."')
+
+
+@pytest.mark.parametrize(
+    ("encoding", "targets"),
+    [
+        ("cp1250", ["Dziękuję za herbatę.", "Książka leży na stole.", "Gdzie są moje buty?"]),
+        ("cp1254", ["Çay için teşekkür ederim.", "Kitap masanın üstünde.", "Ayakkabım nerede?"]),
+        ("big5", ["謝謝你的茶。", "這本書在桌子上。", "我的鞋子在哪裡?"]),
+        ("gbk", ["谢谢你的茶。", "这本书在桌子上。", "我的鞋子在哪里?"]),
+    ],
+)
+def test_a_legacy_encoding_is_read_and_named(read, encoding, targets):
+    pairs = list(
+        zip(["Thanks for the tea.", "The book is here.", "My shoes?"], targets, strict=True)
+    )
+    corpus = read(as_csv(pairs).encode(encoding))
+    assert corpus.pairs == pairs and "--encoding" in corpus.notes[0]
+
+
+def test_a_named_encoding_that_does_not_fit_names_the_line(read):
+    with pytest.raises(HeedmapError, match="line 16, is not valid utf-8"):
+        read(TSV.encode() * 3 + b"caf\xe9\tx\n", encoding="utf-8")
+
+
+@pytest.mark.parametrize(("encoding", "word"), [("iso-8859-2", "Żółć"), ("shift_jis", "猫です")])
+def test_tmx_is_read_in_its_declared_encoding(read, encoding, word):
+    unit = f'<tuv xml:lang="en"><seg>A.</seg></tuv><tuv xml:lang="xx"><seg>{word}</seg></tuv>'
+    text = f'<?xml version="1.0" encoding="{encoding}"?><tmx><body><tu>{unit}</tu></body></tmx>'
+    assert read(text.encode(encoding)).pairs == [("A.", word)]
+
+
+def test_a_word_list_keeps_an_entry_that_looks_like_a_header(read):
+    words = [("Tea", "Thé"), ("Milk", "Lait"), ("English", "Anglais"), ("Red", "Rouge")]
+    assert read(as_csv(words, delimiter="\t")).pairs == words
+
+
+def test_a_stray_return_does_not_put_aligned_files_out_of_step(read):
+    assert read("a\rb\nc\nd e\n", "A B\nC\nD\rE\n").pairs == [
+        ("a b", "A B"),
+        ("c", "C"),
+        ("d e", "D E"),
+    ]
+
+
+def test_a_download_and_a_workbook_read_as_they_are(read):
+    assert read(zipped({"_about.txt": "About.", "fra.txt": LAYOUTS["attribution"]})).pairs == PAIRS
+    book, saved = openpyxl.Workbook(), io.BytesIO()
+    sheet = book.create_sheet("Phrases")
+    for row in [("My phrases",), (), ("id", "en", "fr"), *((i, *p) for i, p in enumerate(PAIRS))]:
+        sheet.append(row)
+    book.save(saved)
+    corpus = read(saved.getvalue())
+    assert corpus.pairs == PAIRS and "'Phrases'" in corpus.notes[0]
+
+
+@pytest.mark.parametrize("layout", ["tsv", "csv", "jsonl"])
+def test_blank_lines_take_memory_in_proportion(read, layout, monkeypatch):
+    monkeypatch.setattr(files, "MAX_FILE_BYTES", 200_000)  # reading reserves this much
+    tracemalloc.start()
+    corpus = read("\n" * 100_000 + LAYOUTS[layout], encoding="utf-8")
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert corpus.pairs == PAIRS and peak < 30 * 100_000
 
 
 def test_skipped_rows_are_counted_with_their_lines(read):
@@ -138,9 +247,10 @@ def test_skipped_rows_are_counted_with_their_lines(read):
         ("One sentence.\nWell, another.\nA third.\nA fourth.\nA fifth.\n", "no two columns"),
         (TSV + "x" * 30_000, "line 6, has 30000 characters"),
         ('a,b\nc,d\n"e,f\ng,h\n', "line 3, has a quote mark"),
-        (TSV.encode() * 3 + b"caf\xe9\tx\n", "line 16, is not valid utf-8"),
+        (zipped({"a.tsv": TSV, "b.tsv": TSV}), "2 files of data"),
+        (zipped({"xl/workbook.xml": "?"}), "damaged workbook"),
         (gzip.compress(TSV.encode())[:-9], "damaged gzip"),
-        (b"PK\x03\x04....", "workbook"),
+        (b"PK\x03\x04....", "damaged gzip or zip"),
         (as_tmx()[:-9], "not valid XML"),
         ('<?xml version="1.0"?><!DOCTYPE tmx [<!ENTITY a "b">]><tmx>&a;</tmx>', "entities"),
     ],
@@ -151,7 +261,7 @@ def test_unreadable_files_say_why(read, content, message):
 
 
 def test_the_size_limit_holds_after_unpacking(read, monkeypatch):
-    monkeypatch.setattr(decode, "MAX_FILE_BYTES", 2**20)
+    monkeypatch.setattr(files, "MAX_FILE_BYTES", 2**20)
     with pytest.raises(HeedmapError, match="limit of 1 MB"):
         read(gzip.compress(b"a\tb\n" * 2**20))
 
@@ -182,17 +292,3 @@ def test_the_dev_split_shares_no_sentence_with_training(numbers):
     assert sorted(train + dev) == sorted(pairs)
     assert {s for pair in train for s in pair}.isdisjoint(s for pair in dev for s in pair)
     assert without_dev(pairs, dev) == train
-
-
-@pytest.mark.parametrize(
-    ("text", "encoding"),
-    [
-        ("Hi there\0\nTrès bien\n", "utf-8"),
-        ("One\0\r\nTwo\0\r\nFour\0\r\n", "utf-8"),
-        *((text, f"utf-16-{order}") for text in ("Hi", "猫 a\n狗 b\n") for order in ("le", "be")),
-    ],
-)
-def test_a_stray_nul_is_not_taken_for_utf_16(tmp_path, text, encoding):
-    (tmp_path / "short.txt").write_bytes(text.encode(encoding))
-    lines = decode.read_lines(str(tmp_path / "short.txt"))
-    assert list(map(normalize, lines)) == list(map(normalize, text.splitlines()))

@@ -41,7 +41,9 @@ def _ends_sentence(cell: str) -> bool:
     return normalize(cell).endswith((".", "!", "?", "。", '"', "»"))
 
 
-def find_header(name: str, rows: Sequence[tuple[int, list[str]]], header: bool | None) -> int | None:
+def find_header(
+    name: str, rows: Sequence[tuple[int, list[str]]], header: bool | None
+) -> int | None:
     """The index, among the numbered rows, of the one that names the columns."""
     wide = [i for i, (_, cells) in enumerate(rows) if sum(bool(c.strip()) for c in cells) > 1]
     if header is False or not wide:
@@ -51,7 +53,11 @@ def find_header(name: str, rows: Sequence[tuple[int, list[str]]], header: bool |
     for place, index in enumerate(wide[:_HEADER_WITHIN]):
         line, cells = rows[index]
         # Under rows that could be pairs, "English, Anglais" may be one more entry in a word list.
-        set_apart = not texts_above or line > rows[index - 1][0] + 1 or any(punctuated[place + 1 : place + 4])
+        set_apart = (
+            not texts_above
+            or line > rows[index - 1][0] + 1
+            or any(punctuated[place + 1 : place + 4])
+        )
         if sum(map(_is_column_name, cells)) > 1 and (set_apart or header):
             return index
         if sum(map(_ends_sentence, cells)) > 1:
@@ -88,6 +94,11 @@ def _named_column(name: str, wanted: str, names: list[str], width: int) -> int:
     raise HeedmapError(f"{name} has no column {wanted!r}. For --columns, choose from: {known}.")
 
 
+def _are_labels(cells: Sequence[str]) -> bool:
+    """A few values that repeat, such as a language's code or a book's name."""
+    return len(set(cells)) <= max(1, len(cells) / 5) and not any(map(_ends_sentence, cells))
+
+
 def _text_columns(name: str, rows: Sequence[list[str]], width: int) -> list[int]:
     cells = [[row[c].strip() for row in rows if len(row) > c] for c in range(width)]
     if width == 2:
@@ -97,8 +108,11 @@ def _text_columns(name: str, rows: Sequence[list[str]], width: int) -> list[int]
                 "or, if the numbers are one side of the pairs, say so with --columns 1,2."
             )
         return [0, 1]
-    texts = [c for c in range(width) if sum(not is_bookkeeping(x) for x in cells[c]) > len(rows) / 5]
-    varied = [c for c in texts if len(set(cells[c])) > max(1, len(rows) / 5)]  # not labels
+    texts = [
+        c for c in range(width) if sum(not is_bookkeeping(x) for x in cells[c]) > len(rows) / 5
+    ]
+    labels = [c for c in texts if _are_labels(cells[c])]
+    varied = [c for c in texts if c not in labels]
     return varied if len(texts) > 2 and len(varied) >= 2 else texts
 
 

@@ -31,7 +31,8 @@ def _unzipped(name: str, data: bytes) -> bytes:
         members = [
             member
             for member in archive.namelist()
-            if not member.endswith("/") and not PurePosixPath(member).name.lower().startswith(_NOT_DATA)
+            if not member.endswith("/")
+            and not PurePosixPath(member).name.lower().startswith(_NOT_DATA)
         ]
         if len(members) != 1:
             raise HeedmapError(

@@ -1,6 +1,5 @@
 """Sentence pairs from one table or two line-aligned files, with an account of what was skipped."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -73,7 +72,9 @@ def _table(corpus: Corpus, name: str, hints: Hints) -> Table:
 
 
 def _read_aligned(corpus: Corpus, names: Sequence[str], hints: Hints) -> None:
-    first, second = (checked_lines(name, _text(corpus, name, read_bytes(name), hints).rstrip()) for name in names)
+    first, second = (
+        checked_lines(name, _text(corpus, name, read_bytes(name), hints).rstrip()) for name in names
+    )
     if len(first) != len(second):
         if not hints.shortest:
             raise HeedmapError(
@@ -92,7 +93,10 @@ def _read_table(corpus: Corpus, name: str, hints: Hints) -> None:
     numbered = [(line, cells) for line, cells in rows[:SAMPLE_ROWS] if isinstance(cells, list)]
     sample = [cells for _, cells in numbered]
     names = table.names or []
-    if table.names is None and (at := columns.find_header(name, numbered, hints.header)) is not None:
+    if (
+        table.names is None
+        and (at := columns.find_header(name, numbered, hints.header)) is not None
+    ):
         names = sample[at]
         if at:
             corpus.skipped["above the header"].extend(line for line, _ in rows[:at])

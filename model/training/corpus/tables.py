@@ -9,10 +9,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
-from xml.sax import ContentHandler, SAXParseException
-from xml.sax.xmlreader import AttributesImpl
-
-import defusedxml.sax
 
 from model.support.errors import HeedmapError
 from model.training.corpus.text import checked_lines, split_lines
@@ -38,7 +34,9 @@ def _spreadsheet_quoted(text: str) -> bool:
 
 
 def detect_format(name: str, text: str) -> str:
-    lines = [line.strip(" ") for line in split_lines(text.lstrip()[:200_000]) if line.strip()][:SAMPLE_ROWS]
+    lines = [line.strip(" ") for line in split_lines(text.lstrip()[:200_000]) if line.strip()][
+        :SAMPLE_ROWS
+    ]
     if re.search(r"<tmx[\s>]", text[:2000]) and lines[0].startswith("<"):
         return "tmx"
     records = sum(line.startswith("{") and line.rstrip(" ,").endswith("}") for line in lines)
@@ -55,7 +53,9 @@ def _filled_lines(name: str, text: str, mark: str) -> Iterator[tuple[int, str]]:
     for number, line in enumerate(checked_lines(name, text), 1):
         if line.strip():
             parts = list(filter(None, line.split("\r")))
-            yield from ((number, row) for row in (parts if all(mark in p for p in parts) else [line]))
+            yield from (
+                (number, row) for row in (parts if all(mark in p for p in parts) else [line])
+            )
 
 
 def read_tsv(name: str, text: str) -> Table:
@@ -64,7 +64,9 @@ def read_tsv(name: str, text: str) -> Table:
 
 
 def _csv_rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=True)
+    reader = csv.reader(
+        io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=True
+    )
     line = 1
     try:
         for cells in reader:
@@ -79,9 +81,7 @@ def _regularity(text: str, delimiter: str) -> float:
     """The share of rows that have the commonest width, if that is at least two cells."""
     widths: Counter[int] = Counter()
     try:
-        widths.update(
-            len(cells) for _, cells in islice(_csv_rows(text, delimiter), SAMPLE_ROWS)
-        )
+        widths.update(len(cells) for _, cells in islice(_csv_rows(text, delimiter), SAMPLE_ROWS))
     except csv.Error:
         widths[1] += 1
     return max((n for width, n in widths.items() if width > 1), default=0) / max(1, widths.total())
@@ -104,7 +104,9 @@ def read_csv(name: str, text: str) -> Table:
 
 def table_by_name(records: list[tuple[int, dict[str, str] | str]], first: str = "") -> Table:
     seen = Counter(key for _, record in records if isinstance(record, dict) for key in record)
-    common = {key for key, _ in seen.most_common(MOST_COLUMNS)}  # so that odd keys cannot widen every row
+    common = {
+        key for key, _ in seen.most_common(MOST_COLUMNS)
+    }  # so that odd keys cannot widen every row
     fullest = max((r for _, r in records if isinstance(r, dict)), key=len, default={})
     names = [key for key in dict.fromkeys([first, *fullest, *seen]) if key in common]
     return Table(

@@ -11,8 +11,14 @@ MAX_LINE_CHARACTERS = 20_000
 
 
 def decode(name: str, data: bytes, encoding: str | None, note: Callable[[str], object]) -> str:
-    """`note` is told of any guess other than ASCII or UTF-8."""
-    chosen = encoding or chardet.detect(data, max_bytes=len(data) + 1, prefer_superset=False)["encoding"]
+    """`note` is told of any guess of a legacy encoding."""
+    web = chardet.EncodingEra.MODERN_WEB  # DOS and Mac code pages would only be wrong guesses
+    chosen = (
+        encoding
+        or chardet.detect(data, encoding_era=web, max_bytes=len(data) + 1, prefer_superset=True)[
+            "encoding"
+        ]
+    )
     if chosen is None:
         raise HeedmapError(
             f"{name} does not look like text. Save it as CSV or xlsx or, if it is text, name its "
@@ -28,7 +34,7 @@ def decode(name: str, data: bytes, encoding: str | None, note: Callable[[str], o
         ) from None
     except (LookupError, UnicodeError):
         raise HeedmapError(f"--encoding {chosen} is unknown. Try utf-8, gbk or cp1252.") from None
-    if not encoding and not chosen.lower().startswith(("ascii", "utf-8")):
+    if not (encoding or data.isascii()) and not chosen.lower().startswith("utf"):
         note(f"{name} was read as {chosen}. If its letters look wrong, use --encoding.")
     text = re.sub(r"\r\r?\n", "\n", text.removeprefix("\ufeff").rstrip("\x1a\0"))
     # Where lone returns are the rule, they end the lines. Elsewhere one may be inside a sentence.

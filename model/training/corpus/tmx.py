@@ -46,7 +46,9 @@ class _TmxUnits(ContentHandler):
 
     def endElement(self, name: str) -> None:
         if self.open.pop() == "tuv" and self.units:
-            self.units[-1][1][self.language] = re.sub(r"\0+(?=\w)", " ", "".join(self.words)).replace(_PLACEHOLDER, "")
+            self.units[-1][1][self.language] = re.sub(
+                r"\0+(?=\w)", " ", "".join(self.words)
+            ).replace(_PLACEHOLDER, "")
 
 
 def _language(tag: str) -> str:
@@ -74,7 +76,9 @@ def _parse(content: bytes | str) -> _TmxUnits:
     handler, parser = _TmxUnits(), defusedxml.sax.make_parser()
     parser.forbid_external = False  # TMX files name a DTD; the parser never fetches it
     parser.setContentHandler(handler)
-    parser.parse(io.BytesIO(content) if isinstance(content, bytes) else io.StringIO(content.lstrip()))
+    parser.parse(
+        io.BytesIO(content) if isinstance(content, bytes) else io.StringIO(content.lstrip())
+    )
     return handler
 
 
@@ -95,7 +99,9 @@ def read_tmx(name: str, data: bytes | None, text: str) -> Table:
             f"{name} defines XML entities, which are refused. Remove them."
         ) from None
     names = _column_names([unit for _, unit in found.units])
-    alike = (names[tag] for tag in sorted(names) if _language(tag) == _language(found.source_language))
+    alike = (
+        names[tag] for tag in sorted(names) if _language(tag) == _language(found.source_language)
+    )
     return table_by_name(
         [(n, {names[tag]: v for tag, v in unit.items()}) for n, unit in found.units],
         first=names.get(found.source_language) or next(alike, ""),

@@ -19,7 +19,9 @@ def read_workbook(name: str, data: bytes, note: Callable[[str], object]) -> Tabl
                 values = sheet.iter_rows(max_col=MOST_COLUMNS, max_row=2**20, values_only=True)
                 for number, row in enumerate(values, 1):
                     if filled := [at for at, value in enumerate(row, 1) if value is not None]:
-                        rows.append((number, ["" if v is None else str(v) for v in row[: filled[-1]]]))
+                        rows.append(
+                            (number, ["" if v is None else str(v) for v in row[: filled[-1]]])
+                        )
                 if rows:
                     if len(book.worksheets) > 1:
                         note(f"only the sheet {sheet.title!r} was read")

@@ -1,0 +1,48 @@
+"""`heedmap translate`."""
+
+import argparse
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+
+from tqdm import tqdm
+
+from heedmap.console import warn
+from model.backends.base import Writer
+from model.backends.lines import write_lines
+from model.backends.locate import load_backend
+from model.support.errors import HeedmapError
+from model.support.threads import use_cores
+from model.training.corpus.files import read_bytes
+from model.training.corpus.text import decode, split_lines
+
+LINES_AT_ONCE = 1000
+
+
+def _groups(lines: Iterable[str], size: int) -> Iterator[Sequence[str]]:
+    remaining = iter(lines)
+    while group := list(islice(remaining, size)):
+        yield group
+
+
+def translate_command(args: argparse.Namespace) -> int:
+    """A line that is refused comes out empty, so that the lines stay aligned."""
+    typed = args.file == "-" and sys.stdin.isatty()
+    lines = (
+        [] if typed else split_lines(decode(args.file, read_bytes(args.file), args.encoding, warn))
+    )
+    backend = load_backend(args.model)
+    if not isinstance(backend, Writer) or not backend.description.decodes:
+        raise HeedmapError(f"{args.model} only reads text. Choose a model that writes some.")
+    use_cores(1 if typed and backend.description.small else None)
+    groups = _groups(sys.stdin, 1) if typed else _groups(lines, LINES_AT_ONCE)
+    answers = (answer for group in groups for answer in write_lines(backend, group))
+    # Translations that scroll past on the terminal show the progress themselves.
+    quiet = typed or sys.stdout.isatty() or not sys.stderr.isatty()
+    refused = False
+    for number, answer in enumerate(tqdm(answers, total=len(lines), unit="line", disable=quiet), 1):
+        refused |= answer.refused
+        print(" ".join(answer.text.splitlines()), flush=True)
+        for note in answer.notes:
+            warn(f"line {number}: {note}")
+    return int(refused)
