@@ -2,11 +2,12 @@
 
 import sys
 
-from benchmarks import classroom, drawing, tracing, training
+from benchmarks import classroom, drawing, lines, tracing, training
 
 BENCHMARKS = {
     "bundled": tracing.bundled,
     "hub": tracing.hub,
+    "lines": lines.batched,
     "switch": drawing.head_switch,
     "bertviz": drawing.long_input,
     "start": drawing.start_up,

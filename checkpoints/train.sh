@@ -24,4 +24,4 @@ esac
 for example in "${examples[@]}"; do options+=(--example "$example"); done
 heedmap train "$2" --dev "$3" --out "runs/$name" --credit "$credit" "${options[@]}"
 mkdir -p "checkpoints/$name"
-cp "runs/$name"/{config.json,model.safetensors,tokenizer.model,README.md} "checkpoints/$name/"
+cp "runs/$name"/{config.json,model.safetensors,tokenizer.model,words.json,README.md} "checkpoints/$name/"

@@ -55,6 +55,12 @@ def _export(args: argparse.Namespace) -> int:
     return 0
 
 
+def _show(args: argparse.Namespace) -> int:
+    from heedmap.show import show_command
+
+    return show_command(args)
+
+
 def _train(args: argparse.Namespace) -> int:
     from heedmap.train import train_command
 
@@ -91,6 +97,10 @@ def _parser() -> argparse.ArgumentParser:
     export.add_argument("--lesson", action="store_true", help="export the whole lesson")
     export.add_argument("--model", default=DEFAULT_MODEL, help=_MODEL_HELP)
     export.set_defaults(run=_export)
+
+    show = command("show", "open a saved trace in the browser")
+    show.add_argument("file", help="a file written by trace.save() or the Export dialog")
+    show.set_defaults(run=_show)
 
     train = command("train", "learn a translator from sentence pairs")
     train.add_argument(

@@ -9,8 +9,8 @@ from collections.abc import Iterable, Sequence
 
 from model.trace.tokens import Token
 
-COMMON_FROM = 4  # sightings in training
-UNSURE_BELOW = 0.1  # the probability of a word's least likely piece
+COMMON_FROM = 3  # sightings in training
+UNSURE_BELOW = 0.15  # the probability of a word's least likely piece
 MOST_NAMED = 5
 OPENING = "This small model may be out of its depth"  # the views know the note by this
 
@@ -30,14 +30,12 @@ def rare_words(source: str, output: str, common: frozenset[str]) -> list[str]:
     return [word for word in words if word.lower() not in common and word not in copied]
 
 
-def unsure_words(
-    tokens: Sequence[Token], probabilities: Sequence[float], below: float = UNSURE_BELOW
-) -> list[str]:
+def unsure_words(tokens: Sequence[Token], probabilities: Sequence[float]) -> list[str]:
     words: list[tuple[str, float]] = []
     for token, probability in zip(tokens, probabilities, strict=True):
         text, least = words.pop() if token.continues and words else ("", 1.0)
         words.append((text + ("" if token.special else token.text), min(least, probability)))
-    unsure = (text.strip() for text, least in words if least < below and _WORD.search(text))
+    unsure = (text.strip() for text, least in words if least < UNSURE_BELOW and _WORD.search(text))
     return list(dict.fromkeys(unsure))
 
 

@@ -1,6 +1,7 @@
 """Our own Transformer with its tokenizer, as a Backend."""
 
 import hashlib
+import re
 from collections.abc import Sequence
 
 import torch
@@ -66,12 +67,20 @@ class Translator(Writer):
         )
         self.vocab_size = size.vocab_size
         self.end_ids = (END,)
+        self._reads_digits = all(re.fullmatch(r"\d( \d)+", each) for each in config.examples)
         attentions = [m for m in self.network.modules() if isinstance(m, MultiHeadAttention)]
         self.kv_heads = {m.site: size.heads for m in attentions}
         self.output_grams = {m.site: output_gram(m.w_o.weight, size.heads) for m in attentions}
 
-    def read(self, text: str, pair: str) -> Reading:
+    def _tidy(self, text: str) -> str:
+        """A toy model knows digits one at a time, so "123" and "1,2,3" mean "1 2 3"."""
         text = normalize(text)
+        if self._reads_digits and re.fullmatch(r"[\d ,]+", text) and text.strip(" ,"):
+            return " ".join(re.findall(r"\d", text))
+        return text
+
+    def read(self, text: str, pair: str) -> Reading:
+        text = self._tidy(text)
         ids = self.tokenizer.encode(text)
         if len(ids) > self.description.max_tokens:
             raise self.too_long(f"{len(ids)} tokens")
@@ -92,7 +101,7 @@ class Translator(Writer):
         return Reading(source, (self.piece(START),), notes=tuple(notes))
 
     def read_target(self, text: str) -> list[int]:
-        return self.tokenizer.encode(normalize(text))
+        return self.tokenizer.encode(self._tidy(text))
 
     def piece(self, token: int) -> Piece:
         return piece_of(self.tokenizer, token)

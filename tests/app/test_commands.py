@@ -1,9 +1,14 @@
+import os
+import pty
 import socket
+import subprocess
+import termios
 
 import pytest
 
 from heedmap.cli import main
-from tests.helpers import SENTENCE, run
+from model.backends.lines import write_lines
+from tests.helpers import HEEDMAP, ROOT, SENTENCE, TIRED, run
 
 
 def test_translate_prints_one_line_per_line(model):
@@ -43,3 +48,62 @@ def test_a_port_in_use_is_explained(capsys):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert main(["serve", "--port", str(taken.getsockname()[1])]) == 1
     assert "Choose another --host or --port" in capsys.readouterr().err
+
+
+def test_a_batch_gives_each_line_what_its_own_trace_gives(model):
+    texts = [
+        TIRED,
+        "Hi",
+        "no no no yes no",
+        "熊猫 🐼",
+        SENTENCE * 6,
+        "The zygote is a quasar.",
+        "a " * 40,
+    ]
+    traces = map(model.trace, texts)
+    for line, trace in zip(write_lines(model._backend, texts), traces, strict=True):
+        assert (line.text, line.notes) == (trace.output, trace.notes)
+
+
+@pytest.mark.full
+def test_a_typed_line_is_answered_before_the_next(model):
+    ours, theirs = pty.openpty()
+    with subprocess.Popen(
+        [*HEEDMAP, "translate"], stdin=theirs, stdout=subprocess.PIPE, cwd=ROOT
+    ) as process:
+        os.write(ours, f"{SENTENCE}\n".encode())
+        assert process.stdout.readline().decode().strip() == model.trace(SENTENCE).output
+        os.write(ours, b"\x04")
+        assert process.wait(60) == 0
+
+
+@pytest.mark.full
+def test_a_terminal_is_shown_progress():
+    ours, theirs = pty.openpty()
+    termios.tcsetwinsize(theirs, (24, 80))
+    subprocess.run(
+        [*HEEDMAP, "translate"],
+        input=b"Hi.\n" * 7,
+        stdout=subprocess.PIPE,
+        stderr=theirs,
+        cwd=ROOT,
+        check=True,
+    )
+    assert b"7/7" in os.read(ours, 10_000)
+
+
+def test_output_that_cannot_be_written_is_one_line(tmp_path):
+    pairs = tmp_path / "pairs.tsv"
+    pairs.write_text("A cup.\tUne tasse.\n")
+    with open(pairs, "rb") as unwritable:
+        done = subprocess.run(
+            [*HEEDMAP, "train", pairs, "--dry-run"],
+            stdout=unwritable,
+            stderr=subprocess.PIPE,
+            cwd=ROOT,
+        )
+    assert (
+        done.returncode == 1
+        and done.stderr.count(b"\n") == 1
+        and b"The output failed" in done.stderr
+    )

@@ -1,16 +1,23 @@
 import errno
 import itertools
+import json
 import random
 import shutil
 import signal
 import subprocess
+import time
+from types import SimpleNamespace
 
 import pytest
 import torch
 
 import heedmap
+from heedmap.cli import main
 from model.architecture import Architecture
+from model.backends.checkpoint import load_checkpoint
+from model.training import loop, pipeline, shortlist
 from model.training.augment import augmented_epoch
+from model.training.batches import encode_pairs
 from model.training.loop import Schedule, train
 from model.training.muon import orthogonalize
 from model.training.names import Names
@@ -67,6 +74,7 @@ def test_a_full_disk_keeps_the_last_save(tmp_path, monkeypatch):
     assert state.read_bytes() == before and list(tmp_path.iterdir()) == [state]
 
 
+@pytest.mark.full
 def test_the_command_survives_ctrl_c_and_a_kill_then_writes_a_working_model(corpus, tmp_path):
     out = tmp_path / "my model"
     words = ["train", corpus, "--out", out, "--minutes", "0.6", "--credit", "Made for this test."]
@@ -88,17 +96,17 @@ def test_the_command_survives_ctrl_c_and_a_kill_then_writes_a_working_model(corp
     assert (out / "model.safetensors").read_bytes() == weights
 
 
-def test_a_version_1_run_resumes(corpus, tmp_path):
+def test_a_version_1_run_resumes(corpus, tmp_path, capsys):
     out = shutil.copytree(FIXTURES / "run-v1", tmp_path / "run")
-    status, output, _ = run("train", corpus, "--out", out)
-    assert status == 0 and "Resuming at step 5." in output
+    assert main(["train", str(corpus), "--out", str(out), "--minutes", "0.03"]) == 0
+    assert "Resuming at step 5." in capsys.readouterr().out
     assert heedmap.load(out).trace("red cat.").kinds == ("encoder", "decoder", "cross")
 
 
-def test_another_models_folder_is_never_touched(corpus, tmp_path):
+def test_another_models_folder_is_never_touched(corpus, tmp_path, capsys):
     out = shutil.copytree(FIXTURES / "checkpoint-v1", tmp_path / "model")
-    status, _, error = run("train", corpus, "--out", out)
-    assert status == 1 and "another model" in error and not (out / "training").exists()
+    assert main(["train", str(corpus), "--out", str(out)]) == 1
+    assert "another model" in capsys.readouterr().err and not (out / "training").exists()
 
 
 def test_a_dry_run_prints_the_pairs_and_writes_nothing(corpus, tmp_path):
@@ -133,6 +141,7 @@ def test_any_reference_counts():
     assert score(outputs, [["x", outputs[0]], [outputs[1]]]).bleu == pytest.approx(100)
 
 
+@pytest.mark.full
 def test_reverse_is_learned_with_positions_and_not_without():
     toy = ToyRun(Recipe("reverse"))
     first, *_, last = toy.train()
@@ -141,3 +150,91 @@ def test_reverse_is_learned_with_positions_and_not_without():
     assert set(toy.held_out).isdisjoint(s for _ in range(300) for s in toy.training_batch())
     *_, blind = ToyRun(Recipe("reverse", positions=False)).train()
     assert blind.accuracy < 0.2
+
+
+def test_a_state_that_was_overwritten_is_refused(tmp_path):
+    trainer, state = small_trainer(learn_tokenizer(PAIRS)), tmp_path / "state"
+    trainer.save(state)
+    state.write_bytes(state.read_bytes()[:-4096] + bytes([1]) * 4096)  # finite, and wrong
+    with pytest.raises(ValueError, match="changed"):
+        trainer.restore(state)
+
+
+def test_an_early_state_with_no_checksum_is_refused_if_not_finite(corpus, tmp_path, capsys):
+    state = shutil.copytree(FIXTURES / "run-v1", tmp_path / "run") / "training/state.safetensors"
+    state.write_bytes(state.read_bytes()[:-4096] + b"\xff" * 4096)
+    assert main(["train", str(corpus), "--out", str(tmp_path / "run")]) == 1
+    assert "is damaged" in capsys.readouterr().err and state.exists()
+
+
+def test_a_loss_that_is_not_finite_never_replaces_a_save(tmp_path, monkeypatch):
+    monkeypatch.setattr(loop, "SAVE_EVERY_SECONDS", 0)
+    tokenizer, state = learn_tokenizer(PAIRS), tmp_path / "state"
+    trainer = small_trainer(tokenizer)
+    steps = train(trainer, PAIRS, tokenizer, Schedule(1e9), state)
+    next(steps)
+    saved = state.read_bytes()
+    trainer.network.embedding.data[5] = torch.inf
+    with pytest.raises(heedmap.HeedmapError, match="finite"):
+        next(steps)
+    assert state.read_bytes() == saved
+
+
+def test_sleep_is_not_training_time(tmp_path, monkeypatch):
+    tokenizer = learn_tokenizer(PAIRS)
+    trainer = small_trainer(tokenizer)
+    monkeypatch.setattr(
+        loop,
+        "time",
+        SimpleNamespace(
+            monotonic=itertools.count(step=3600).__next__, process_time=time.process_time
+        ),
+    )
+    schedule = Schedule(600, chunk_tokens=100, chunks_per_step=1, most_steps=5)
+    assert len(list(train(trainer, PAIRS, tokenizer, schedule, tmp_path / "state"))) == 5
+
+
+def test_ctrl_c_during_set_up_stops_at_once(corpus, tmp_path, monkeypatch):
+    def interrupted(_):
+        signal.raise_signal(signal.SIGINT)
+        pytest.fail("set-up went on")
+
+    monkeypatch.setattr(pipeline, "learn_tokenizer", interrupted)
+    assert main(["train", str(corpus), "--out", str(tmp_path / "out")]) == 130
+
+
+@pytest.mark.full
+def test_training_goes_on_when_its_reader_leaves(corpus, tmp_path):
+    words = ["train", corpus, "--out", tmp_path / "out", "--minutes", "0.02"]
+    with subprocess.Popen([*HEEDMAP, *words], stdout=subprocess.PIPE, cwd=ROOT) as process:
+        process.stdout.readline()
+        process.stdout.close()
+        assert process.wait(300) == 0
+    assert load_checkpoint(tmp_path / "out").common_words == set(WORDS)
+
+
+@pytest.mark.parametrize("text", ["私は毎朝お茶を飲みます。", "ฉันดื่มชาทุกเช้า"])
+def test_a_script_with_no_spaces_is_scored_by_characters(text):
+    assert score([text], [[text]]).bleu == pytest.approx(100)
+
+
+def test_a_checkpoint_knows_how_many_heads_it_was_trained_with(tmp_path):
+    checkpoint = load_checkpoint(FIXTURES / "checkpoint-v1")
+    checkpoint.save(tmp_path)
+    assert load_checkpoint(tmp_path).config.architecture == checkpoint.config.architecture
+    config = json.loads((tmp_path / "config.json").read_text())
+    config["architecture"]["heads"] //= 2
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    with pytest.raises(heedmap.HeedmapError, match="sizes that do not fit"):
+        load_checkpoint(tmp_path)
+
+
+def test_the_sampled_softmax_estimates_the_whole_one(monkeypatch):
+    monkeypatch.setattr(shortlist, "DRAWN", 80)
+    tokenizer = learn_tokenizer(PAIRS)
+    trainer, chunk = small_trainer(tokenizer), encode_pairs(PAIRS[:20], tokenizer, 128)
+    chances = shortlist.chances(chunk, len(tokenizer))
+    whole = trainer.summed_loss(chunk).item()
+    assert trainer.summed_loss(chunk, torch.ones_like(chances)).item() == pytest.approx(whole)
+    sampled = [trainer.summed_loss(chunk, chances).item() for _ in range(30)]
+    assert len(set(sampled)) > 1 and sum(sampled) / 30 == pytest.approx(whole, rel=0.04)
