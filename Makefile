@@ -1,31 +1,43 @@
 # Each target does its own set-up. Needs Python 3.11 or later.
 PYTHON ?= python3
 BIN := .venv/bin
+SOURCES := app.py hatch_build.py $(shell find heedmap model viz checkpoints -type f ! -name '*.pyc')
+TOOLS := .venv/dev .venv/heedmap system node_modules/.package-lock.json
 
-.PHONY: run test lint bench system
+.PHONY: run test test-full lint bench system
 
-run: .venv/app
-	$(BIN)/heedmap serve $(ARGS)
+# From this folder and not from the installed copy, so that the app is the code you see here.
+run: .venv/heedmap
+	$(BIN)/python -m heedmap serve $(ARGS)
 
-test: .venv/dev system node_modules/.package-lock.json
-	$(BIN)/pytest $(ARGS)
+test: $(TOOLS)
+	npm test --silent
+	$(BIN)/pytest -n 2 --dist loadfile -m "not full" $(ARGS)
 
-lint: .venv/dev system node_modules/.package-lock.json
+test-full: test
+	$(BIN)/pytest -n 2 --dist loadfile -m full $(ARGS)
+
+lint: $(TOOLS)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	npm run --silent lint
 
-bench: .venv/dev system node_modules/.package-lock.json
+bench: $(TOOLS)
 	$(BIN)/pip install --quiet --no-deps bertviz==1.4.1
 	$(BIN)/python -m benchmarks $(ARGS)
 
-.venv/app: requirements.txt pyproject.toml
+.venv/libraries: requirements.txt requirements-hub.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet -r requirements.txt -e ".[hub]"
+	$(BIN)/pip install --quiet -r requirements.txt -r requirements-hub.txt hatchling==1.33.0
 	touch $@
 
-.venv/dev: .venv/app requirements-dev.txt
+# A copy, not an editable install: that would put our `model` on the path, beside a user's model.py.
+.venv/heedmap: .venv/libraries pyproject.toml $(SOURCES)
+	$(BIN)/pip install --quiet --no-deps --no-index --no-build-isolation .
+	touch $@
+
+.venv/dev: .venv/libraries requirements-dev.txt recipes/requirements.txt
 	$(BIN)/pip install --quiet -r requirements-dev.txt
 	touch $@
 
