@@ -55,6 +55,9 @@ def zipped(members):
 
 LAYOUTS = {
     "quoted tsv": as_csv([("english", "french"), *PAIRS], delimiter="\t", quoting=csv.QUOTE_ALL),
+    "tsv with line breaks": as_csv(
+        [(a.replace("e is", "e\nis"), b) for a, b in PAIRS], delimiter="\t"
+    ),
     "spreadsheet tsv": as_csv(PAIRS, delimiter="\t"),
     "source is metadata": as_csv(
         [("english", "translation", "source"), *((a, b, "book") for a, b in PAIRS)]

@@ -26,11 +26,11 @@ class Table:
 
 def _spreadsheet_quoted(text: str) -> bool:
     """Every tab-separated cell that opens with a quote mark is quoted as a spreadsheet does it."""
-    opened = re.findall(r'(?m)(?:^|\t)("[^\t\r\n]*)', text)
-    if not all(re.fullmatch(r'"(?:[^"]|"")*"', cell) for cell in opened):
+    quoted = re.findall(r'(?m)(?:^|\t)"((?:[^"\t]|"")*+)"(?=[\t\r]|$)', text)
+    if len(quoted) < len(re.findall(r'(?m)(?:^|\t)"', text)):
         return False
     every_cell = not re.search(r'(?m)(?:^|\t)[^"\t\r\n\d]', text)
-    return every_cell or any('""' in cell[1:-1] for cell in opened)
+    return every_cell or any('""' in cell or "\n" in cell for cell in quoted)
 
 
 def detect_format(name: str, text: str) -> str:
