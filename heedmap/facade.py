@@ -1,13 +1,13 @@
 """The object that `heedmap.load` returns."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from model.analysis.experiments import find_heads
 from model.analysis.heads import HeadScore
 from model.backends.base import Backend
 from model.support.errors import HeedmapError
 from model.trace.records import Trace
-from model.trace.request import Request, checked
+from model.trace.request import Request, checked, input_fields
 from model.trace.running import run_trace
 
 
@@ -21,11 +21,17 @@ class Model:
     def name(self) -> str:
         return self._backend.description.name
 
+    @property
+    def languages(self) -> tuple[str, ...]:
+        """The codes that a multilingual translator takes for `languages`."""
+        return self._backend.description.languages
+
     def trace(
         self,
-        text: str,
+        text: str | Sequence[int] | Sequence[Mapping[str, str]],
         *,
         pair: str | None = None,
+        languages: tuple[str, str] | None = None,
         target: str | Sequence[int] | None = None,
         carry_on: bool | None = None,
         max_new_tokens: int | None = None,
@@ -41,14 +47,14 @@ class Model:
         scaling: bool = True,
         causal: bool = True,
     ) -> Trace:
-        """Run the model on `text` and record everything. docs/api.md explains each option."""
+        """Run the model on text, token ids or chat messages. docs/api.md explains each option."""
         if strategy != "sample" and (temperature, top_k, top_p) != (1.0, 0, 1.0):
             raise HeedmapError("temperature, top_k and top_p only apply with strategy='sample'.")
         if strategy != "beam" and beams != 4:
             raise HeedmapError("beams only applies with strategy='beam'.")
         fields = {
-            "text": text,
             "pair": pair or "",
+            "languages": languages,
             "target": "" if target is None else target,
             "carry_on": carry_on,
             "search": {
@@ -68,7 +74,7 @@ class Model:
                 "causal": causal,
             },
         }
-        return run_trace(self._backend, checked(fields, Request))
+        return run_trace(self._backend, checked(fields | input_fields(text), Request))
 
     def find_heads(self, pattern: str, text: str | None = None) -> list[HeadScore]:
         """Rank the heads by a pattern, best first, on built-in probe text or on `text`."""

@@ -1,11 +1,13 @@
 """From a name or a path to a loaded model."""
 
-import json
 import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from model.backends.hub import require_extra
+from model.backends.hub.folder import holds_hub_model
+from model.backends.hub.suggested import HUB_ADDRESS
 from model.support.errors import HeedmapError
 
 if TYPE_CHECKING:
@@ -14,13 +16,6 @@ if TYPE_CHECKING:
 BUNDLED_FOLDER = Path(__file__).resolve().parents[2] / "checkpoints"
 DEFAULT_MODEL = "en-fr"
 BUNDLED_MODELS = (DEFAULT_MODEL, "zh-en")
-
-
-def _holds_hub_model(folder: Path) -> bool:
-    try:
-        return "model_type" in json.loads((folder / "config.json").read_bytes())
-    except (OSError, ValueError, TypeError, RecursionError):
-        return False  # loading it as our own checkpoint will name the file at fault
 
 
 def find_folder(source: str | os.PathLike[str]) -> Path | None:
@@ -35,6 +30,8 @@ def find_folder(source: str | os.PathLike[str]) -> Path | None:
         return path
     if os.path.isfile(path):
         raise HeedmapError(f"{path} is a file. Give the folder that holds the model's config.json.")
+    if HUB_ADDRESS.match(spelled):
+        return None
     like_a_path = spelled.startswith((".", "~", "/")) or "\\" in spelled or spelled.count("/") > 1
     if like_a_path or not isinstance(source, str):
         raise HeedmapError(f"There is no folder {path}. Check the path.")
@@ -46,9 +43,7 @@ def load_backend(
 ) -> "Backend":
     """Load a bundled model, a folder, or a hub model. Imports wait until they are needed."""
     folder = find_folder(source)
-    if folder is None or _holds_hub_model(folder):
-        from model.backends.hub import require_extra
-
+    if folder is None or holds_hub_model(folder):
         require_extra(os.fspath(source))
         from model.backends.hub.loading import load_hub_model
 

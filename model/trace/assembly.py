@@ -1,6 +1,7 @@
 """Joining a Recorder's tensors, which arrive a pass at a time, into the parts of a Trace."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -81,20 +82,33 @@ def assemble_attention(
 ) -> Attention:
     site = (kind, layer)
     weights = _grid(recorder.parts(site, "weights"))
-    bias = recorder.parts(site, "bias")
-    return Attention(
+    known = Attention(
         kind=kind,
         layer=layer,
-        q=_rows(recorder, site, "q"),
-        k=frozen(recorder.parts(site, "k")[-1][0]),  # the last pass saw the whole cache
-        v=frozen(recorder.parts(site, "v")[-1][0]),
-        scale=recorder.parts(site, "scale")[0],
+        q=None,
+        k=None,
+        v=None,
+        scale=None,
         mask=_mask(recorder, site, weights.shape[1:]),
         weights=weights,
-        z=_rows(recorder, site, "z"),
+        z=None,
         queries=queries,
         keys=keys,
+    )
+    last = next(values for values in reversed(recorder.passes[site]) if "weights" in values)
+    if "q" not in last:
+        return known
+    bias, sinks = recorder.parts(site, "bias"), last.get("sinks")
+    return replace(
+        known,
+        q=_rows(recorder, site, "q"),
+        k=frozen(last["k"][0]),  # the last pass saw the whole cache
+        v=frozen(last["v"][0]),
+        scale=last["scale"],
+        z=_rows(recorder, site, "z"),
         bias=_grid(bias) if bias else None,
+        soft_cap=last.get("soft_cap"),
+        sinks=None if sinks is None else frozen(sinks.clone()),
         kv_heads=kv_heads,
         output_gram=output_gram,
         add_and_norm=_add_and_norm(recorder, site) if recorder.parts(site, "added") else None,

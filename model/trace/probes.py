@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from model.probe import Probe, Site
+from model.support.pausing import pause_point
 from model.trace.request import Switches
 
 
@@ -14,6 +15,7 @@ class Experiment(Probe):
     """Applies the switches, and records nothing."""
 
     def __init__(self, switches: Switches = Switches()) -> None:
+        pause_point()  # every run starts here
         self.switches = switches
         self._intact = switches == Switches()
         self._grid = torch.Size()  # [query, key] of the attention being computed

@@ -1,11 +1,10 @@
 """What a caller may ask of a model. Frozen and hashable, so a request is also a cache key."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Literal, TypeVar
 
 import msgspec
-import numpy as np
 from msgspec import Meta
 
 from model.support.errors import HeedmapError
@@ -63,10 +62,10 @@ class Request:
 
 
 def _plain(value: object) -> object:
-    """Let callers pass NumPy numbers and any iterable where JSON would have a list."""
-    if isinstance(value, np.generic | np.ndarray):
+    """Let callers pass NumPy and torch numbers, and any iterable where JSON would have a list."""
+    if hasattr(value, "tolist"):
         return value.tolist()
-    if isinstance(value, dict):
+    if isinstance(value, Mapping):
         return {name: _plain(item) for name, item in value.items()}
     if isinstance(value, Iterable) and not isinstance(value, str | bytes):
         return [_plain(item) for item in value]
@@ -82,3 +81,26 @@ def checked(value: object, expected: type[T]) -> T:
         for prefix in ("$.search.", "$.switches.", "$."):
             problem = problem.replace(prefix, "")
         raise HeedmapError(f"An option has a wrong value. {problem}.") from None
+
+
+def input_fields(given: object) -> dict[str, object]:
+    """A Request's fields for what a caller wants read: text, token ids or chat messages."""
+    items = _plain(given)
+    if isinstance(items, list) and len(items) == 1 and isinstance(items[0], list):
+        items = items[0]  # a batch of one, as a tokenizer returns it
+    if isinstance(items, str) or items == []:
+        return {"text": items or ""}
+    if isinstance(items, list) and all(isinstance(item, int) for item in items):
+        return {"text": "", "ids": items}
+    if isinstance(items, list) and all(isinstance(item, dict) for item in items):
+        *history, last = checked(items, tuple[Message, ...])
+        if last.role != "user":
+            raise HeedmapError(
+                f"The last message is from {last.role!r}. End with the user's, and pass a reply "
+                "that you want traced as target=."
+            )
+        return {"text": last.content, "chat": True, "history": items[: len(history)]}
+    raise HeedmapError(
+        "The input must be one text, one list of token ids, or one list of messages such as "
+        "[{'role': 'user', 'content': 'Hi'}]. Trace several texts one at a time."
+    )

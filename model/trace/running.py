@@ -7,85 +7,16 @@ import torch
 from torch import Tensor
 
 from model.backends.base import Backend, Reader, Reading, Writer
-from model.support.errors import HeedmapError
-from model.support.text import normalize
 from model.trace import assembly
+from model.trace.planning import forcing as forcing
+from model.trace.planning import plan_output as plan_output
+from model.trace.planning import read_request as read_request
 from model.trace.probes import Experiment, Recorder
-from model.trace.records import Branch, Candidate, Step, Trace, checked_index
-from model.trace.request import Request, Search, Switches
+from model.trace.records import Branch, Candidate, Step, Trace
+from model.trace.request import Request, Switches
 from model.trace.search import OutputPlan, beam_search, decode
 from model.trace.tokens import Token, label_tokens
-
-MAX_CHARACTERS = 100_000  # longer text is refused without being tokenized
-_SENTENCE_ENDS = (".", "!", "?", "。", '."', '!"', '?"')
-
-
-def read_request(backend: Backend, request: Request) -> Reading:
-    """Check everything that can be checked before the model runs, and tokenize."""
-    about = backend.description
-    if (characters := len(request.text) + len(request.pair)) > MAX_CHARACTERS:
-        raise backend.too_long(f"{characters} characters")
-    if not normalize(request.text):
-        raise HeedmapError("The text is empty. Type a sentence.")
-    if request.pair and not about.takes_pairs:
-        raise HeedmapError(f"{about.name} does not take sentence pairs. Leave out the second.")
-    if not about.decodes and (request.target or request.search != Search()):
-        raise HeedmapError(f"{about.name} does not generate text, so there is nothing to steer.")
-    for switch, reason in about.refusals.items():
-        if not getattr(request.switches, switch):
-            raise HeedmapError(f"{about.name} cannot run with {switch}=False: {reason}.")
-    for kind, _, _ in (*request.switches.ablate, *request.switches.block):
-        if kind not in about.layers:
-            raise HeedmapError(f"{about.name} has no {kind} attention. Reset that switch.")
-    for kind, layer, head in request.switches.ablate:
-        checked_index(layer, about.layers[kind], f"{kind} layer")
-        checked_index(head, about.heads[kind], "head")
-    return backend.read(request.text, request.pair)
-
-
-def plan_output(backend: Writer, request: Request, reading: Reading) -> OutputPlan:
-    usual, most = backend.output_limits(reading)
-    carry_on = request.carry_on
-    if isinstance(request.target, str):
-        if len(request.target) > MAX_CHARACTERS:
-            raise _target_too_long(f"{len(request.target)} characters", most)
-        forced = [*backend.forced_start, *backend.read_target(request.target)]
-        if carry_on is None:
-            carry_on = not normalize(request.target).endswith(_SENTENCE_ENDS)
-    else:
-        forced = [checked_index(i, backend.vocab_size, "token id") for i in request.target]
-        if any(token in backend.end_ids for token in forced[:-1]):
-            raise HeedmapError("The target goes on after its end token. Remove what follows it.")
-    asked = request.search.max_new_tokens
-    limit = min(most, usual if asked is None else asked)
-    if carry_on is False and not (forced and forced[-1] in backend.end_ids):
-        # A translation closes with the end token. A continuation merely stops.
-        closes = backend.description.task == "translate" or not forced
-        forced += backend.end_ids[:1] if closes else ()
-        limit = len(forced)
-    elif len(forced) >= limit and asked is None:
-        limit = min(most, len(forced) + usual)
-    if len(forced) > most:
-        raise _target_too_long(f"{len(forced)} tokens", most)
-    if not (limit or forced) and backend.description.task == "translate":
-        raise HeedmapError(
-            "A translator has no prompt to show alone. Allow max_new_tokens=1 or more."
-        )
-    opening = tuple(piece.id for piece in reading.opening)
-    return OutputPlan(opening, tuple(forced), max(limit, len(forced)), backend.end_ids)
-
-
-def _target_too_long(length: str, most: int) -> HeedmapError:
-    return HeedmapError(f"The target is {length} long, and {most} tokens fit. Shorten it.")
-
-
-def forcing(plan: OutputPlan, output: Sequence[int]) -> OutputPlan:
-    """The plan that reads a finished output in one teacher-forced pass."""
-    return replace(plan, forced=tuple(output), limit=len(output))
-
-
-def output_text(tokens: Sequence[Token]) -> str:
-    return "".join(token.text for token in tokens if not token.special)
+from model.trace.tokens import output_text as output_text
 
 
 @torch.inference_mode()
@@ -94,20 +25,37 @@ def generate_text(backend: Writer, request: Request) -> tuple[str, tuple[str, ..
     reading = read_request(backend, request)
     plan = plan_output(backend, request, reading)
     output, _ = decode(backend.start(reading, Experiment(request.switches)), plan, request.search)
-    cut = () if not output or output[-1] in plan.end_ids else (_cut_note(len(output)),)
+    cut = () if not output or output[-1] in plan.end_ids else (cut_note(len(output)),)
     text = output_text(label_tokens([backend.piece(token) for token in output]))
     return text.strip(), reading.notes + cut
 
 
-def _cut_note(count: int) -> str:
+def cut_note(count: int) -> str:
     return f"The length limit stopped decoding after {count} tokens, before the end token."
+
+
+_cut_note = cut_note
+
+
+def _empty_note(backend: Writer, request: Request, output: Sequence[Token]) -> str:
+    cause = "the model wrote only white space and special tokens"
+    if len(output) == 1 and output[0].id in backend.end_ids:
+        cause = f"the first token that the model chose is its end token, {output[0].label}"
+    remedy = "Try other text, or force the first word."
+    if backend.description.chats and not request.chat:
+        remedy = "It expects a conversation: turn on Chat, or in Python pass a list of messages."
+    return f"The output is empty because {cause}. {remedy}"
 
 
 @torch.inference_mode()
 def run_trace(backend: Backend, request: Request, reading: Reading | None = None) -> Trace:
     """Run the request. A `reading` stands in for its text, for probes made of raw tokens."""
     reading = reading or read_request(backend, request)
-    if isinstance(backend, Writer) and backend.description.decodes:
+    if request.ids and not request.text:  # pages and files name a trace by its text
+        text = output_text(label_tokens(reading.source or reading.opening))
+        request = replace(request, text=text.strip())
+    request = replace(request, languages=request.languages or backend.description.usual_languages)
+    if isinstance(backend, Writer):
         return _trace_writing(backend, request, reading)
     assert isinstance(backend, Reader)
     return _trace_reading(backend, request, reading)
@@ -120,7 +68,7 @@ def _trace_writing(backend: Writer, request: Request, reading: Reading) -> Trace
     dictated = len(plan.forced)
     chosen = plan
     beams: tuple[tuple[Branch, ...], ...] = ()
-    if request.search.strategy == "beam" or not request.switches.causal:
+    if request.search.strategy == "beam" or not (request.switches.causal and backend.steps_exactly):
         # Settle the output first, then record one pass over it. Step-by-step decoding is
         # causal by nature, so only that pass can do without the mask.
         decoder = backend.start(reading, Experiment(replace(request.switches, causal=True)))
@@ -139,21 +87,23 @@ def _trace_writing(backend: Writer, request: Request, reading: Reading) -> Trace
     text = output_text(tokens[opening:])
     trace = _assemble(backend, request, reading, recorder, tokens[:-1], tokens[1:], translates)
     steps = _steps(backend, logits, tokens[opening:], opening - 1, dictated)
-    cut = (_cut_note(len(output)),) if truncated and translates else ()
+    cut = (cut_note(len(output)),) if truncated and translates else ()
     likeliest = request.search.strategy != "sample" and not request.target
     doubts: tuple[str, ...] = ()
     if likeliest and request.switches == Switches():
         probabilities = [step.chosen.probability for step in steps]
         doubts = backend.doubts(reading, tokens[opening:], probabilities)
+    silent = not text.strip() and len(output) > dictated
+    empty = (_empty_note(backend, request, tokens[opening:]),) if silent else ()
     return replace(
         trace,
-        output=text.strip() if translates else text,
+        output=text.strip() if translates or request.chat else text,
         predicted=tokens[opening:],
         steps=steps,
         logits=assembly.frozen(logits),
         beams=beams,
         truncated=truncated,
-        notes=trace.notes + cut + doubts,
+        notes=trace.notes + cut + empty + doubts,
     )
 
 
@@ -178,18 +128,20 @@ def _steps(
 
 def _trace_reading(backend: Reader, request: Request, reading: Reading) -> Trace:
     recorder = Recorder(request.switches)
-    positions, logits = backend.read_only(reading, recorder)
+    logits = backend.answer_logits(reading, recorder)
     read = label_tokens(reading.opening)
     trace = _assemble(backend, request, reading, recorder, read, read, by_prediction=False)
     if logits is None:
         return trace
-    top = assembly.top_candidates(logits.softmax(dim=-1), backend.label)
-    steps = tuple(Step(at, best[0], best) for at, best in zip(positions, top, strict=True))
-    filled = list(reading.source)
-    for step in steps:
-        filled[step.position] = backend.piece(step.chosen.id)
-    output = output_text(label_tokens(filled)).strip()
-    return replace(trace, output=output, steps=steps, logits=assembly.frozen(logits))
+    verdict = backend.verdict(reading, logits[0])
+    return replace(
+        trace,
+        output=verdict.output,
+        answers=verdict.answers,
+        steps=verdict.steps,
+        logits=assembly.frozen(logits[0]) if verdict.steps else None,
+        notes=trace.notes + verdict.notes,
+    )
 
 
 def _assemble(
@@ -214,8 +166,8 @@ def _assemble(
             backend.kv_heads[kind, layer],
             backend.output_grams.get((kind, layer)),
         )
-        for kind, layers in about.layers.items()
-        for layer in range(layers)
+        for kind in about.layers
+        for layer in backend.layer_numbers(kind)
     )
     return Trace(
         model=about.name,
@@ -231,6 +183,7 @@ def _assemble(
             *assembly.assemble_feed_forwards(recorder, "decoder"),
         ),
         notes=reading.notes + _links_out_of_range(request.switches, axes),
+        hidden=dict(backend.hidden),
     )
 
 

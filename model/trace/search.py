@@ -7,6 +7,7 @@ from typing import Protocol
 import torch
 from torch import Tensor
 
+from model.support.pausing import pause_point
 from model.trace.records import Branch
 from model.trace.request import Search
 
@@ -29,6 +30,13 @@ class OutputPlan:
     forced: tuple[int, ...]  # the output must begin with these
     limit: int  # the most output tokens, forced ones included
     end_ids: Collection[int]
+    banned: tuple[int, ...] = ()
+
+    def allowed(self, scores: Tensor) -> Tensor:
+        """Scores [..., vocab] in which the banned tokens cannot win."""
+        if not self.banned:
+            return scores
+        return scores.index_fill(-1, torch.tensor(self.banned), -torch.inf)
 
     def is_over(self, output: Sequence[int]) -> bool:
         return len(output) >= self.limit or (bool(output) and output[-1] in self.end_ids)
@@ -53,11 +61,13 @@ def decode(decoder: DecoderRun, plan: OutputPlan, search: Search) -> tuple[list[
     logits = [decoder.feed(torch.tensor([[*plan.opening, *known]]), len(known) + 1)[0]]
     generator = torch.Generator().manual_seed(search.seed)
     while not plan.is_over(output):
+        pause_point()
+        scores = plan.allowed(logits[-1][-1])
         if search.strategy == "sample":
-            probabilities = sampling_probabilities(logits[-1][-1], search)
+            probabilities = sampling_probabilities(scores, search)
             output.append(int(torch.multinomial(probabilities, 1, generator=generator)))
         else:
-            output.append(int(logits[-1][-1].numpy().argmax()))  # faster than torch's argmax
+            output.append(int(scores.numpy().argmax()))  # faster than torch's argmax
         if not plan.is_over(output):
             logits.append(decoder.feed(torch.tensor([output[-1:]]), 1)[0])
     return output, torch.cat(logits)
@@ -79,7 +89,9 @@ def beam_search(
     levels: list[list[Branch]] = []
     ids = torch.tensor([[*plan.opening, *plan.forced]])
     while True:
-        grid = totals[:, None] + decoder.feed(ids, 1)[:, -1].log_softmax(dim=-1)  # [beam, vocab]
+        pause_point()
+        scores = plan.allowed(decoder.feed(ids, 1)[:, -1].log_softmax(dim=-1))  # [beam, vocab]
+        grid = totals[:, None] + scores
         top = grid.flatten().topk(min(2 * width, grid.numel()))
         level: list[Branch] = []
         kept: list[tuple[int, list[int], int]] = []  # (row, output, branch)

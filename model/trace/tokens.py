@@ -16,6 +16,7 @@ class Piece:
     data: bytes
     special: bool = False
     remark: str = ""  # shown after the label, as in "熊 [UNK]"
+    template: bool = False  # a chat template wrote it
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ def _characters(data: bytes) -> Iterator[tuple[str, int, int]]:
         start += size
 
 
-def _in_word(character: str) -> bool:
+def in_word(character: str) -> bool:
     """True for letters and digits of scripts that put spaces between their words."""
     if character < "\u0080":
         return character.isalnum()
@@ -54,10 +55,10 @@ def _in_word(character: str) -> bool:
 def _same_word(text: str, at: int) -> bool:
     """Whether a word runs across the boundary before text[at]."""
     before, after = text[max(0, at - 2) : at].rjust(2), text[at : at + 2].ljust(2)
-    left = _in_word(before[1]) or (before[1] in _JOINERS and _in_word(before[0]))
+    left = in_word(before[1]) or (before[1] in _JOINERS and in_word(before[0]))
     if after[0] in _JOINERS:
-        return _in_word(before[1]) and _in_word(after[1])
-    return left and _in_word(after[0])
+        return in_word(before[1]) and in_word(after[1])
+    return left and in_word(after[0])
 
 
 def _printable(label: str) -> str:
@@ -80,19 +81,26 @@ def label_tokens(pieces: Sequence[Piece]) -> tuple[Token, ...]:
     text, at, tokens = "".join(texts), 0, []
     for index, piece in enumerate(pieces):
         continues = False
-        if index and not (piece.special or pieces[index - 1].special):
+        before = pieces[index - 1]
+        if index and not (piece.special or before.special) and piece.template == before.template:
             after_lone_space = texts[index - 1] == " " and not texts[index].startswith(" ")
             continues = inside_character[index] or after_lone_space or _same_word(text, at)
         label = f"{_printable(labels[index])} {piece.remark}".rstrip()
-        tokens.append(Token(piece.id, label, texts[index], continues, piece.special))
+        tokens.append(
+            Token(piece.id, label, texts[index], continues, piece.special, piece.template)
+        )
         at += len(texts[index])
     return tuple(tokens)
+
+
+def output_text(tokens: Sequence[Token]) -> str:
+    return "".join(token.text for token in tokens if not token.special)
 
 
 def label_alone(piece: Piece) -> str:
     """Label a vocabulary entry that stands in no sentence, such as a rejected candidate."""
     text = "".join(character for character, _, _ in _characters(piece.data))
-    continues = not piece.special and bool(text) and _in_word(text[0])
+    continues = not piece.special and bool(text) and in_word(text[0])
     return ("·" if continues else "") + _printable(text)
 
 

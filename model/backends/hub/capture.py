@@ -1,12 +1,11 @@
-"""Routing a stock model's attention through our `attend`, and finding its parts."""
+"""Routing a stock model's attention through our `attend`, on a private copy of the model."""
 
 import copy
 import itertools
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import partial
+from dataclasses import dataclass
 from typing import Any
 
 import torch
@@ -16,66 +15,95 @@ from transformers.masking_utils import eager_mask
 
 from model.attention import attend
 from model.probe import Probe, Site
-from model.trace.records import Scheme
 from model.trace.request import Kind
 
-IMPLEMENTATION = "heedmap"
+ROUTED, EAGER = "heedmap", "eager"  # the two implementations of attention that we ask for
 _CROSS_NAMES = ("encoder_attn", "EncDecAttention", "crossattention", "cross_attn")
-_OUTPUT_NAMES = ("o_proj", "out_proj", "out_lin", "o", "c_proj", "dense")
-_POSITION_TABLES = ("position_embeddings", "embed_positions", "wpe")
 
 
 class Sites:
-    """Which (kind, layer) each attention module is. Filled in by the first run, in order."""
+    """Where a model's attention is, and of what kind. Filled in by the first run, in order."""
 
     def __init__(self, network: nn.Module, has_both_stacks: bool) -> None:
         self.names = {module: name for name, module in network.named_modules()}
         self.has_both_stacks = has_both_stacks
         self.by_module: dict[nn.Module, Site] = {}
-        self.layers: Counter[Kind] = Counter()
         self.heads: dict[Kind, int] = {}
         self.kv_heads: dict[Site, int] = {}
 
-    def add(self, module: nn.Module, q: Tensor, k: Tensor, mask: Tensor | None) -> None:
+    def add(self, kind: Kind, layer: int, heads: int, kv_heads: int) -> Site:
+        if (kind, layer) in self.kv_heads or self.heads.setdefault(kind, heads) != heads:
+            raise ValueError("its layers do not each have one attention with the same heads")
+        self.kv_heads[kind, layer] = kv_heads
+        return kind, layer
+
+    def add_module(self, module: nn.Module, q: Tensor, k: Tensor, mask: Tensor | None) -> None:
         parts = self.names[module].split(".")
         kind: Kind = "encoder"
         if any(part in _CROSS_NAMES for part in parts):
             kind = "cross"
-        elif "decoder" in parts if self.has_both_stacks else mask is not None and not mask.all():
+        elif "decoder" in parts if self.has_both_stacks else is_causal(mask):
             kind = "decoder"
-        site = self.by_module[module] = (kind, self.layers[kind])
-        self.layers[kind] += 1
-        self.heads[kind], self.kv_heads[site] = q.shape[1], k.shape[1]
+        layer = next((int(part) for part in parts if part.isdigit()), 0)
+        self.by_module[module] = self.add(kind, layer, q.shape[1], k.shape[1])
+
+
+def is_causal(grid: Tensor | None) -> bool:
+    """Whether a mask or weights [..., token, token] let no token see a later one."""
+    return grid is not None and not grid.triu(1).any()
 
 
 # A context variable, because each thread has its own run and they all share the modules.
-_RUN: ContextVar[tuple[Probe, Sites, str]] = ContextVar("heedmap_run")
+_RUN: ContextVar[tuple[Probe, Sites]] = ContextVar("heedmap_run")
 
 
 @contextmanager
-def watching(probe: Probe, sites: Sites, stack: str) -> Iterator[None]:
-    token = _RUN.set((probe, sites, stack))
+def watching(probe: Probe, sites: Sites) -> Iterator[None]:
+    token = _RUN.set((probe, sites))
     try:
         yield
     finally:
         _RUN.reset(token)
 
 
+def current_probe() -> Probe:
+    return _RUN.get()[0]
+
+
+@dataclass
 class _Departures(Probe):
     """Where a model departs from equation 1, applied before the run's own probe has its say."""
 
-    def __init__(self, probe: Probe, scale: float, bias: Tensor | None) -> None:
-        self.probe, self.scale, self.bias = probe, scale, bias
+    probe: Probe
+    scale: float
+    bias: Tensor | None  # [batch, head, query, key]
+    soft_cap: float | None
+    sinks: Tensor | None  # [head]
 
     def record(self, site: Site, **values: Any) -> None:
-        self.probe.record(site, bias=self.bias, **values)
+        if self.sinks is not None:
+            values["weights"] = values["weights"] * self._beside_sink
+        self.probe.record(site, bias=self.bias, soft_cap=self.soft_cap, sinks=self.sinks, **values)
 
     def edit(self, site: Site, name: str, value: Any) -> Any:
         if name == "scale":
             value = self.scale
-        elif name == "scores" and self.bias is not None:
-            value = value + self.bias
-        return self.probe.edit(site, name, value)
+        elif name == "scores":
+            if self.soft_cap:
+                value = torch.tanh(value / self.soft_cap) * self.soft_cap
+            if self.bias is not None:
+                value = value + self.bias
+        elif name == "z" and self.sinks is not None:
+            # A sink joins the softmax but has no value, so the keys share what it leaves.
+            total = self._scores.logsumexp(dim=-1, keepdim=True)
+            self._beside_sink = torch.sigmoid(total - self.sinks[:, None, None])
+            value = value * self._beside_sink
+        value = self.probe.edit(site, name, value)
+        if name == "scores":
+            self._scores: Tensor = value
+        elif name == "mask" and value is not None and self.sinks is not None:
+            self._scores = torch.where(value, self._scores, -torch.inf)
+        return value
 
 
 def _attention(
@@ -86,73 +114,56 @@ def _attention(
     attention_mask: Tensor | None,
     scaling: float | None = None,
     position_bias: Tensor | None = None,
+    softcap: float | None = None,
+    s_aux: Tensor | None = None,
     **_: Any,
 ) -> tuple[Tensor, None]:
-    probe, sites, _stack = _RUN.get()
+    probe, sites = _RUN.get()
     mask = None if attention_mask is None else attention_mask == 0  # theirs is additive
     if module not in sites.by_module:
-        sites.add(module, query, key, mask)
+        sites.add_module(module, query, key, mask)
     if (sharers := query.shape[1] // key.shape[1]) > 1:
         key, value = key.repeat_interleave(sharers, 1), value.repeat_interleave(sharers, 1)
     scale = query.shape[-1] ** -0.5 if scaling is None else float(scaling)
     site = sites.by_module[module]
     if site[0] == "cross" and position_bias is not None and not position_bias.any():
         position_bias = None  # T5 passes zeros here
-    z = attend(query, key, value, mask, _Departures(probe, scale, position_bias), site)
-    return z.transpose(1, 2).contiguous(), None
+    departures = _Departures(probe, scale, position_bias, softcap, s_aux)
+    return attend(query, key, value, mask, departures, site).transpose(1, 2).contiguous(), None
 
 
-AttentionInterface.register(IMPLEMENTATION, _attention)
+AttentionInterface.register(ROUTED, _attention)
 # Without this, transformers builds no mask for an unknown implementation, and says nothing.
-AttentionMaskInterface.register(IMPLEMENTATION, eager_mask)
+AttentionMaskInterface.register(ROUTED, eager_mask)
 
 
-def private_copy(network: Any, implementation: str) -> Any:
+def private_copy(network: Any) -> Any:
     """New modules and config around the same weights, so the original is left as it was."""
     shared: dict[int, Any] = {}
     for tensor in itertools.chain(network.parameters(), network.buffers()):
         data = tensor.detach().cpu()
         data = data.float() if data.is_floating_point() else data
-        is_parameter = isinstance(tensor, nn.Parameter)
-        shared[id(tensor)] = nn.Parameter(data, requires_grad=False) if is_parameter else data
+        if isinstance(tensor, nn.Parameter):
+            data = nn.Parameter(data, requires_grad=False)
+        elif data.ndim == 1:
+            data = data.clone()  # some rotary models rewrite their frequencies in place
+        shared[id(tensor)] = data
     twin = copy.deepcopy(network, shared).eval()
-    for module in twin.modules():  # T5's stacks each hold a config of their own
-        if hasattr(getattr(module, "config", None), "_attn_implementation"):
-            module.config._attn_implementation = implementation
+    for module in list(twin.modules()):
+        vars(module).pop("forward", None)  # a compiled or offloading one calls the original
+        for name, child in module.named_children():
+            setattr(module, name, getattr(child, "_orig_mod", child))
     return twin
 
 
-def _record_input(name: str, _module: nn.Module, _inputs: object, output: Any) -> None:
-    probe, _, stack = _RUN.get()
-    if isinstance(output, tuple):  # rotary: (cos, sin), with each angle given twice
-        output = torch.atan2(output[1], output[0]).chunk(2, dim=-1)[0]
-    probe.record((f"{stack}.input", 0), **{name: output if output.ndim == 3 else output[None]})
+def configs(network: nn.Module) -> list[Any]:
+    """Every config in a model. T5's stacks each hold one of their own."""
+    found = (getattr(module, "config", None) for module in network.modules())
+    return list({id(c): c for c in found if hasattr(c, "_attn_implementation")}.values())
 
 
-def watch_positions(network: nn.Module) -> Scheme:
-    """Hook the position modules of our private copy, once and for good. Return their sort."""
-    scheme: Scheme = "none"
-    for name, module in network.named_modules():
-        last = name.rpartition(".")[2]
-        if last in _POSITION_TABLES or last == "rotary_emb":
-            module.register_forward_hook(partial(_record_input, "positions"))
-            fixed = "Sinusoidal" in type(module).__name__
-            scheme = "rotary" if last == "rotary_emb" else "sinusoidal" if fixed else "learned"
-        elif last == "token_type_embeddings":
-            module.register_forward_hook(partial(_record_input, "segments"))
-        elif last == "relative_attention_bias" and scheme == "none":
-            scheme = "relative"
-    return scheme
-
-
-def output_matrix(network: nn.Module, attention_name: str) -> Tensor | None:
-    """W_O as [d_model, head * d_k]. BERT keeps it beside the attention module, not inside."""
-    parent = attention_name.rpartition(".")[0]
-    for path in (*(f"{attention_name}.{name}" for name in _OUTPUT_NAMES), f"{parent}.output.dense"):
-        try:
-            layer = network.get_submodule(path)
-        except AttributeError:
-            continue
-        weight = layer.get_parameter("weight")
-        return weight if isinstance(layer, nn.Linear) else weight.T  # GPT-2 stores it transposed
-    return None
+def use_attention(network: nn.Module, implementation: str) -> None:
+    for config in configs(network):
+        config._attn_implementation = implementation
+        config.return_dict = True
+        config.output_attentions = config.output_hidden_states = False

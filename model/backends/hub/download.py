@@ -1,143 +1,228 @@
 """Finding a hub model's files, on this machine first, and fetching them when asked."""
 
-import json
+import errno
+import io
 import logging
+import shutil
+import threading
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future, wait
 from contextlib import contextmanager
 from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
 import huggingface_hub as hub
-import psutil
 from huggingface_hub import errors
 from tqdm import tqdm
 
+from model.backends.hub import folder as layout
+from model.backends.hub.refusals import check_memory, pickle_only
 from model.support.errors import HeedmapError
 
-WEIGHTS, WEIGHTS_INDEX = "model.safetensors", "model.safetensors.index.json"
-_TOKENIZER_FILES = ("tokenizer.json", "vocab.txt", "vocab.json", "merges.txt", "*.model", "*.spm")
 _SETTINGS = ("config.json", "generation_config.json", "tokenizer_config.json", "*_tokens*.json")
-_WANTED = (*_SETTINGS, *_TOKENIZER_FILES, WEIGHTS_INDEX, WEIGHTS, "model-*-of-*.safetensors")
+_SMALL_FILES = (*_SETTINGS, "chat_template.jinja", layout.ADAPTER_CONFIG, *layout.VOCABULARIES)
+Files = dict[str, int]  # each file's size, by its path in the repository
+OnProgress = Callable[[float], object]
 
 
-def pickle_only(name: object) -> HeedmapError:
-    return HeedmapError(
-        f"{name} has no safetensors weights. Heedmap does not open pickle files such as "
-        "pytorch_model.bin, because they can run code. If you trust the model, load it with "
-        "transformers yourself and pass it to heedmap.wrap()."
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    while error is not None:
+        yield error
+        error = error.__cause__
+
+
+def _explain_status(name: str, error: errors.HfHubHTTPError) -> str:
+    status = error.response.status_code
+    if isinstance(error, errors.GatedRepoError):
+        return (
+            f"{name} is gated. Accept its terms on its Hugging Face page, run `hf auth login`, "
+            "and try again."
+        )
+    # To a stranger, the hub answers 401 for a name that does not exist.
+    if isinstance(error, errors.RepositoryNotFoundError) or status == 404:
+        return _unknown(name)
+    return {
+        401: "Hugging Face refuses your token (401). Run `hf auth login`, or unset HF_TOKEN.",
+        403: f"Access to {name} is forbidden (403), by your token's permissions or by a proxy. "
+        "Check both, or give the path of a local copy.",
+        429: "Hugging Face has had too many requests from this address (429). Wait a few minutes.",
+    }.get(status, f"Hugging Face is having trouble: it answered {status}. Try again later.")
+
+
+def _unknown(name: str) -> str:
+    return (
+        f"Hugging Face has no model named {name!r}, and there is no such folder. Check the "
+        "spelling; names look like google-bert/bert-base-uncased. If the model is private, run "
+        "`hf auth login`."
     )
 
 
-def check_memory(name: object, needed: int) -> None:
-    available = psutil.virtual_memory().available
-    if needed > available:
-        raise HeedmapError(
-            f"{name} is too large: it needs about {needed / 1e9:.1f} GB of memory and "
-            f"{available / 1e9:.1f} GB is free. Choose a smaller model."
-        )
+def _disk_full(name: str) -> str:
+    return (
+        f"There is no room for {name} on the disk that holds {hub.constants.HF_HUB_CACHE}. Free "
+        "some space, or set HF_HOME to a folder on another disk."
+    )
+
+
+def _explain(name: str, failure: Exception) -> str:
+    for error in _causes(failure):
+        if isinstance(error, errors.HFValidationError):
+            return _unknown(name)
+        if isinstance(error, errors.HfHubHTTPError):
+            return _explain_status(name, error)
+        full = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
+        if full or "No space left" in str(error):  # Xet gives only the words
+            return _disk_full(name)
+        if isinstance(error, OSError) and error.filename:
+            return f"{name} could not be saved: {error}. Check the disk."
+    return (
+        f"{name} is not on this machine, and Hugging Face cannot be reached. Connect to the "
+        "network once to download it, or give the path of a local copy."
+    )
 
 
 @contextmanager
 def _explained(name: str) -> Iterator[None]:
     """Turn the hub client's errors into ones that say what to do."""
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
-    unknown = HeedmapError(
-        f"Hugging Face has no model named {name!r}, and there is no such folder. Check the "
-        "spelling; names look like google-bert/bert-base-uncased."
-    )
     try:
         yield
-    except errors.GatedRepoError:
-        raise HeedmapError(
-            f"{name} is gated. Accept its terms on its Hugging Face page, run `hf auth login`, "
-            "and try again."
-        ) from None
-    except (errors.RepositoryNotFoundError, errors.HFValidationError):
-        raise unknown from None
-    except errors.HfHubHTTPError as error:
-        if error.response.status_code in (401, 403, 404):
-            raise unknown from None
-        raise HeedmapError(
-            f"Hugging Face answered {error.response.status_code} for {name}. Try again later."
-        ) from None
     except HeedmapError:
         raise
     except Exception as error:  # the client's network errors share no base class
-        if isinstance(error, OSError) and error.filename:
-            raise HeedmapError(f"{name} could not be saved: {error}. Check the disk.") from None
-        raise HeedmapError(
-            f"{name} is not on this machine, and Hugging Face cannot be reached. Connect to the "
-            "network once to download it, or give the path of a local copy."
-        ) from None
+        raise HeedmapError(_explain(name, error)) from None
 
 
-def weight_files(folder: Path) -> list[Path]:
-    index = folder / WEIGHTS_INDEX
-    if not index.is_file():
-        return [folder / WEIGHTS]
-    shards = set(json.loads(index.read_bytes())["weight_map"].values())
-    return [folder / Path(shard).name for shard in sorted(shards)]
-
-
-def cached_folder(name: str) -> Path | None:
-    """The model's folder if it was downloaded before. Never touches the network."""
+def cached_folder(name: str, as_base: bool = False) -> Path | None:
+    """The model's folder if all of it was downloaded before. Never touches the network."""
     try:
-        config = hub.try_to_load_from_cache(name, "config.json")
-    except errors.HFValidationError:
+        found = (
+            hub.try_to_load_from_cache(name, file)
+            for file in (layout.CONFIG, layout.ADAPTER_CONFIG, "modules.json")
+        )
+        path = next((path for path in found if isinstance(path, str)), None)
+        if path is None:
+            return None
+        folder = layout.model_folder(Path(path).parent)
+        if layout.is_adapter(folder):
+            base = layout.base_of(name, folder / layout.ADAPTER_CONFIG)
+            whole = not as_base and cached_folder(base, as_base=True) is not None
+        else:
+            whole = layout.has_vocabulary(folder)
+        return folder if whole and all(f.is_file() for f in layout.weight_files(folder)) else None
+    except (errors.HFValidationError, HeedmapError):
         return None
-    if not isinstance(config, str):
-        return None
-    folder = Path(config).parent
-    has_tokenizer = any(any(folder.glob(pattern)) for pattern in _TOKENIZER_FILES)
-    return folder if has_tokenizer and all(f.is_file() for f in weight_files(folder)) else None
 
 
-def files_to_fetch(name: str) -> dict[str, int]:
-    """Ask the hub for the size of each file that Heedmap needs. Weights come last."""
+def _small_file(name: str, file: str) -> Path:
+    return Path(hub.hf_hub_download(name, file, tqdm_class=_Unseen))
+
+
+def _repository_files(name: str) -> tuple[Files, str | None]:
+    """What Heedmap needs of one repository, and the name of its base if it is an adapter."""
     with _explained(name):
         info = hub.model_info(name, files_metadata=True, timeout=20)
-        listed = {
-            file.rfilename: file.size for file in info.siblings or () if "/" not in file.rfilename
-        }
+        sizes = {file.rfilename: file.size for file in info.siblings or ()}
+        nested = (path for path in sizes if fnmatch(path, layout.NESTED + layout.CONFIG))
+        prefix = next(nested, layout.CONFIG).removesuffix(layout.CONFIG)
+        here = {path.removeprefix(prefix) for path in sizes if path.startswith(prefix)}
+        if not {layout.CONFIG, layout.ADAPTER_CONFIG} & here:
+            raise HeedmapError(f"{name} has no config.json, so it is not a transformers model.")
+        base, config = None, {}
+        if layout.WEIGHTS in here:
+            weights = [layout.WEIGHTS]
+        elif layout.WEIGHTS_INDEX in here:
+            index = _small_file(name, prefix + layout.WEIGHTS_INDEX)
+            weights = [layout.WEIGHTS_INDEX, *layout.shards(index)]
+        elif {layout.ADAPTER_WEIGHTS, layout.ADAPTER_CONFIG} <= here:
+            weights = [layout.ADAPTER_WEIGHTS]
+            base = layout.base_of(name, _small_file(name, layout.ADAPTER_CONFIG))
+        else:
+            raise pickle_only(name)
+        if missing := sorted({*weights} - here):
+            raise HeedmapError(f"{name} lacks its file {missing[0]}. Tell its owner.")
+        if base is None:
+            config = layout.checked_config(name, _small_file(name, prefix + layout.CONFIG))
+        small = [f for f in here if "/" not in f and any(fnmatch(f, p) for p in _SMALL_FILES)]
+        wanted = [prefix + file for file in (*sorted(small), *weights)]
+        wanted += ["modules.json"] if prefix and "modules.json" in sizes else []
         files = {
-            file: size or hub.get_hf_file_metadata(hub.hf_hub_url(name, file)).size or 0
-            for pattern in _WANTED
-            for file, size in listed.items()
-            if fnmatch(file, pattern)
+            path: sizes[path] or hub.get_hf_file_metadata(hub.hf_hub_url(name, path)).size or 0
+            for path in wanted
         }
-    if "config.json" not in files:
-        raise HeedmapError(f"{name} has no config.json, so it is not a transformers model.")
-    if not any(file.endswith(".safetensors") for file in files):
-        raise pickle_only(name)
-    check_memory(name, sum(files.values()))
-    return files
+    halved = "16" in str(config.get("dtype") or config.get("torch_dtype"))
+    stored = sum(files[prefix + file] for file in weights)
+    parameters = info.safetensors.total if info.safetensors else 0
+    check_memory(name, 4 * parameters or stored * (2 if halved else 1))
+    return files, base
 
 
-def download(
-    name: str,
-    check_config: Callable[[Path], object],
-    on_progress: Callable[[float], object] | None = None,
-) -> Path:
-    """Fetch the model. Its config is checked before the weights are paid for."""
-    files = files_to_fetch(name)
-    finished, total = 0, max(1, sum(files.values()))
+def _repositories(name: str) -> dict[str, Files]:
+    files, base = _repository_files(name)
+    if base is None or cached_folder(base):
+        return {name: files}
+    return {base: _repository_files(base)[0], name: files}
 
-    class Reporter(tqdm):  # type: ignore[misc]
-        received = 0.0
 
-        def __init__(self, *args: Any, **kwargs: Any) -> None:
-            super().__init__(disable=True)
+def files_to_fetch(name: str) -> Files:
+    """The size of each file that is needed. Reads the config, to refuse what would not open."""
+    return {
+        f"{repository}/{path}": size
+        for repository, files in _repositories(name).items()
+        for path, size in files.items()
+    }
 
-        def update(self, n: float | None = 1) -> None:
-            self.received += n or 0
-            if on_progress:
-                on_progress(min(1.0, (finished + self.received) / total))
 
-    for file, size in files.items():
+class _Unseen(tqdm):  # type: ignore[type-arg]
+    """A bar that counts, and draws nowhere."""
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        options.pop("name", None)
+        super().__init__(*args, **options | {"file": io.StringIO(), "disable": False})
+
+
+def _fetch(name: str, files: Files, on_bytes: Callable[[int], object] | None) -> Path:
+    """The client counts on threads of its own. `on_bytes` is called on this one."""
+    if on_bytes is None:
         with _explained(name):
-            path = hub.hf_hub_download(name, file, tqdm_class=Reporter if on_progress else None)
-        if file == "config.json":
-            check_config(Path(path).parent)
-        finished += size
-    return Path(path).parent
+            return Path(hub.snapshot_download(name, allow_patterns=list(files)))
+    bars: list[_Unseen] = []
+    fetched: Future[str] = Future()
+
+    class Counted(_Unseen):
+        def __init__(self, *args: Any, **options: Any) -> None:
+            super().__init__(*args, **options)
+            bars.append(self)
+
+    def work() -> None:
+        try:
+            with _explained(name):
+                path = hub.snapshot_download(name, allow_patterns=list(files), tqdm_class=Counted)
+            fetched.set_result(path)
+        except HeedmapError as error:
+            fetched.set_exception(error)
+
+    threading.Thread(target=work, daemon=True).start()
+    while not wait([fetched], timeout=0.1).done:
+        on_bytes(max((bar.n for bar in bars if bar.unit == "B"), default=0))
+    return Path(fetched.result())
+
+
+def download(name: str, on_progress: OnProgress | None = None) -> Path:
+    """Fetch the model, and its base if it is an adapter. With no `on_progress`, draw a bar."""
+    repositories = _repositories(name)
+    finished, total = 0, sum(sum(files.values()) for files in repositories.values())
+    cache = Path(hub.constants.HF_HUB_CACHE)  # it exists, since the config was saved there
+    if total > shutil.disk_usage(cache).free:
+        raise HeedmapError(_disk_full(name))
+
+    def report(received: int) -> None:
+        if on_progress:
+            on_progress(min(1.0, (finished + received) / max(1, total)))
+
+    for repository, files in repositories.items():
+        folder = _fetch(repository, files, report if on_progress else None)
+        finished += sum(files.values())
+        report(0)
+    return layout.model_folder(folder)

@@ -1,51 +1,88 @@
-"""The check at load: a Trace must agree with the model's own eager attention."""
+"""The check at load: what we capture must be what the model's own eager attention computes."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 
-import numpy as np
-import torch
+from torch import Tensor
 
-from model.trace.records import Array
-from model.trace.request import Request, Search
-from model.trace.running import run_trace
-
-if TYPE_CHECKING:
-    from model.backends.hub.backend import HubModel
+from model.backends.hub import capture
+from model.backends.hub.decoder import Decoder
+from model.backends.hub.network import Ids, Network
+from model.probe import NO_PROBE
+from model.trace.probes import Recorder
 
 TOLERANCE = 1e-5
-# Cached steps add in another order than one pass does, so they differ by rounding.
-CACHED_TOLERANCE = 1e-3
+ROUNDING = 1e-3  # for numbers that were added up in another order
+_WINDOWS = ("sliding_window", "attention_chunk_size")
+_NARROW = 3  # tokens
 
 
-def _compare(what: str, ours: Array, theirs: Any, tolerance: float) -> None:
-    expected = theirs.numpy()
-    if ours.shape != expected.shape:
-        raise ValueError(f"its {what} have shape {expected.shape}, where {ours.shape} was captured")
-    error = np.abs(ours - expected).max() / max(1.0, np.abs(expected).max())
+class Mismatch(ValueError):
+    pass
+
+
+def compare(what: str, ours: Tensor, theirs: Tensor, tolerance: float = ROUNDING) -> None:
+    if ours.shape != theirs.shape:
+        raise Mismatch(f"its {what} have shape {list(theirs.shape)}, not {list(ours.shape)}")
+    error = (ours - theirs).abs().max() / theirs.abs().max().clamp(min=1)
     if not error <= tolerance:
-        raise ValueError(f"the captured {what} differ from its own by {error:.1e}")
+        raise Mismatch(f"the captured {what} differ from its own by {error:.1e}")
 
 
-@torch.inference_mode()
-def check_parity(model: "HubModel", eager: Any) -> None:
-    about = model.description
-    text = f"The cat sat on the {about.mask_token or 'mat'}."
-    search = Search(max_new_tokens=3) if about.decodes else Search()
-    first = run_trace(model, Request(text, search=search))
-    checks = [(first, CACHED_TOLERANCE if about.decodes else TOLERANCE)]
-    if about.decodes:
-        target = tuple(token.id for token in first.predicted)
-        checks.append((run_trace(model, Request(text, target=target, search=search)), TOLERANCE))
+@contextmanager
+def narrow_windows(network: Network) -> Iterator[None]:
+    """Shrink every sliding window, so that a short probe runs past it."""
+    windows = [
+        (config, name, size)
+        for config in capture.configs(network.module)
+        for name in _WINDOWS
+        if isinstance(size := getattr(config, name, None), int) and size > _NARROW
+    ]
+    for config, name, _ in windows:
+        setattr(config, name, _NARROW)
+    try:
+        yield
+    finally:
+        for config, name, size in windows:
+            setattr(config, name, size)
 
-    stacks = [stack for stack in (first.encoder, first.decoder) if stack]
-    ids = (torch.tensor([[token.id for token in stack.tokens]]) for stack in stacks)
-    inputs = dict(zip(("input_ids", "decoder_input_ids"), ids, strict=False))
-    expected = eager(**inputs, output_attentions=True)
-    for trace, tolerance in checks:
-        for kind in trace.kinds:
-            theirs = expected[f"{kind}_attentions" if len(stacks) == 2 else "attentions"]
-            for ours, weights in zip(trace.layers(kind), theirs, strict=True):
-                _compare("attention weights", ours.weights, weights[0], tolerance)
-        if trace.logits is not None:
-            rows = [step.position for step in trace.steps]
-            _compare("logits", trace.logits, expected[0][0, rows], tolerance)
+
+def eager_output(network: Network, ids: Ids) -> Any:
+    """One pass through transformers' own attention."""
+    capture.use_attention(network.module, capture.EAGER)
+    try:
+        return network.run(ids, NO_PROBE, output_attentions=True, output_hidden_states=True)
+    finally:
+        capture.use_attention(network.module, capture.ROUTED if network.routed else capture.EAGER)
+
+
+def check_one_pass(network: Network, ids: Ids, recorder: Recorder, ours: Any, eager: Any) -> None:
+    expected = network.weights_in(eager)
+    if expected.keys() != network.sites.heads.keys():
+        raise Mismatch("it does not report the attention that was captured")
+    for kind, layers in expected.items():
+        sites = [site for site in network.sites.kv_heads if site[0] == kind]
+        found = [weights for site in sites for weights in recorder.parts(site, "weights")]
+        if not len(sites) == len(found) == len(layers):
+            raise Mismatch(f"it has {len(layers)} {kind} layers, and {len(sites)} were captured")
+        queries = ids["encoder" if kind == "encoder" else "decoder"].shape[1]
+        keys = ids["decoder" if kind == "decoder" else "encoder"].shape[1]
+        for weights, theirs in zip(found, layers, strict=True):
+            if theirs.shape[2:] != (queries, keys):
+                raise Mismatch("its attention is not a table of tokens by tokens")
+            compare("attention weights", weights, theirs, TOLERANCE)
+    compare("outputs", ours[0], eager[0], TOLERANCE)
+
+
+def check_cached_step(network: Network, ids: Ids, eager: Any) -> None:
+    """The last token, read with the others in the cache, must give one pass's last row."""
+    memory = eager.encoder_last_hidden_state if network.has_both_stacks else None
+    recorder = Recorder()
+    decoder = Decoder(network, memory, recorder, cached=True)
+    decoder.feed(ids["decoder"][:, :-1], 1)
+    compare("logits", decoder.feed(ids["decoder"][:, -1:], 1), eager.logits[:, -1:])
+    for kind, layers in network.weights_in(eager).items():
+        sites = [site for site in network.sites.kv_heads if site[0] == kind != "encoder"]
+        for site, theirs in zip(sites, layers, strict=False):
+            compare("attention weights", recorder.parts(site, "weights")[-1], theirs[:, :, -1:])

@@ -1,9 +1,13 @@
 """The models that the picker offers, and example sentences for any hub model."""
 
+import re
+
+HUB_ADDRESS = re.compile(r"(?:https?://)?(?:www\.)?(?:huggingface|hf)\.co/([\w.-]+(?:/[\w.-]+)?)")
 SUGGESTED = {
     "t5-small": "google-t5/t5-small",
     "bert-base-uncased": "google-bert/bert-base-uncased",
     "bert-base-multilingual-cased": "google-bert/bert-base-multilingual-cased",
+    "distilbert-sst-2": "distilbert/distilbert-base-uncased-finetuned-sst-2-english",
     "gpt2": "openai-community/gpt2",
     "distilgpt2": "distilbert/distilgpt2",
     "SmolLM2-135M-Instruct": "HuggingFaceTB/SmolLM2-135M-Instruct",
@@ -11,14 +15,22 @@ SUGGESTED = {
 TIRED = "The animal didn't cross the street because it was too tired."
 WIDE = "The animal didn't cross the street because it was too wide."
 _SENTENCE = "I bought a red car yesterday."
-_NEWS = (
+CHAT_EXAMPLES = ("What is the capital of France?", "Name three colours.")
+PASSAGE = (
     "The town's only bridge closed on Monday after inspectors found cracks in two of its piers. "
     "Repairs will take until spring, and a free ferry will run every half hour until then."
 )
+_FINE_TUNED = {
+    "classify": ("The plot is thin, but the acting is wonderful.", "This film is not good at all."),
+    "tag": ("Priya met Okonkwo in Zagreb.", "Marie Curie taught at the University of Paris."),
+    "answer": ("Why did the bridge close?", "How often will the ferry run?"),  # about PASSAGE
+}
 
 
 def full_name(name: str) -> str:
-    return SUGGESTED.get(name, name)
+    """The hub's name for a short one, or for the address of a model's page."""
+    address = HUB_ADDRESS.match(name)
+    return address[1] if address else SUGGESTED.get(name, name)
 
 
 def examples_for(task: str, mask_token: str, prefixes: list[str]) -> tuple[str, ...]:
@@ -27,8 +39,10 @@ def examples_for(task: str, mask_token: str, prefixes: list[str]) -> tuple[str, 
         translations = sorted(
             (p for p in prefixes if "translate" in p), key=lambda p: "French" not in p
         )
-        others = [prefix + _NEWS for prefix in prefixes if prefix not in translations]
+        others = [prefix + PASSAGE for prefix in prefixes if prefix not in translations]
         return (*(prefix + _SENTENCE for prefix in translations), *others, TIRED)
+    if task in _FINE_TUNED:
+        return _FINE_TUNED[task]
     if task == "continue":
         return ("The capital of France is", TIRED, "one two three four one two three")
     masked = (f"The capital of France is {mask_token}.",) if task == "fill" else ()

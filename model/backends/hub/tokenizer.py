@@ -1,37 +1,65 @@
-"""Any transformers tokenizer, giving ids and the bytes that each one stands for."""
+"""Any transformers tokenizer, giving its own ids and the bytes that each one stands for."""
 
 import copy
+import re
 import threading
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from transformers.convert_slow_tokenizer import bytes_to_unicode
 
-from model.support.text import normalize
+from model.support.errors import HeedmapError
 from model.trace.tokens import Piece, sentencepiece_bytes
 
 _BYTE_OF = {character: byte for byte, character in bytes_to_unicode().items()}
+_SURROGATE = re.compile("[\ud800-\udfff]")
+Span = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Encoded:
+    pieces: tuple[Piece, ...]
+    segments: tuple[int, ...] = ()
+    text: str = ""  # all that was tokenized: a pair is joined by a line break
+    spans: tuple[Span | None, ...] = ()  # where in it each token is, if the tokenizer can tell
+    frame: int = 0  # how many of the tokens the tokenizer added of its own accord
 
 
 class HubTokenizer:
     def __init__(self, tokenizer: Any) -> None:
         # A call changes a tokenizer's truncation settings, hence the copy and the lock.
         self.inner = copy.deepcopy(tokenizer)
-        self.lock = threading.Lock()
-        added = getattr(self.inner, "added_tokens_decoder", {})
+        self.lock = threading.RLock()
+        self.added = dict(getattr(self.inner, "added_tokens_decoder", {}))
         self.special_ids = {
             *self.inner.all_special_ids,
-            *(i for i, t in added.items() if t.special),
+            *(i for i, token in self.added.items() if token.special),
         }
-        self.mask_id = self.inner.mask_token_id
+        self.mask_id: int | None = self.inner.mask_token_id
         backend = getattr(self.inner, "backend_tokenizer", None)
         self.has_offsets = backend is not None
         self.is_wordpiece = backend is not None and type(backend.model).__name__ == "WordPiece"
         self.is_byte_level = any("Ġ" in token for token in self.inner.tokenize("a b"))
+        # A Marian model may number its two languages apart. Its tokenizer spells the target's.
+        apart = getattr(self.inner, "separate_vocabs", False)
+        self._source_spellings = {i: s for s, i in self.inner.encoder.items()} if apart else None
 
     def piece(self, token: int) -> Piece:
-        with self.lock:
-            spelling = self.inner.convert_ids_to_tokens(token)
+        """A token that the model can write."""
+        try:
+            with self.lock:
+                spelling = self.inner.convert_ids_to_tokens(token)
+        except (IndexError, KeyError):
+            spelling = None
+        return self._spelled(token, spelling)
+
+    def read_piece(self, token: int) -> Piece:
+        if self._source_spellings is None:
+            return self.piece(token)
+        return self._spelled(token, self._source_spellings.get(token))
+
+    def _spelled(self, token: int, spelling: str | None) -> Piece:
         if spelling is None:  # some embedding tables are padded past the vocabulary
             return Piece(token, f"<id {token}>".encode(), special=True)
         if token in self.special_ids:
@@ -39,13 +67,15 @@ class HubTokenizer:
         if self.is_wordpiece:
             joined = spelling.startswith("##") and len(spelling) > 2
             return Piece(token, (spelling[2:] if joined else f" {spelling}").encode())
-        if self.is_byte_level and all(character in _BYTE_OF for character in spelling):
+        in_bytes = self.is_byte_level and token not in self.added
+        if in_bytes and all(character in _BYTE_OF for character in spelling):
             return Piece(token, bytes(_BYTE_OF[character] for character in spelling))
         return Piece(token, sentencepiece_bytes(spelling))
 
-    def read(self, text: str, pair: str = "", framed: bool = True) -> list[tuple[Piece, int]]:
-        """(piece, segment) for each token, with the model's special tokens if `framed`."""
-        texts = [_tidy(text), _tidy(pair)] if normalize(pair) else [_tidy(text)]
+    def encode(self, text: str, pair: str = "", framed: bool = True) -> Encoded:
+        """Exactly `tokenizer(text, pair)`, with the model's special tokens if `framed`."""
+        texts = [text, pair] if pair.strip() else [text]
+        whole = _whole_characters("\n".join(texts))
         with self.lock:
             encoding = self.inner(
                 *texts,
@@ -54,43 +84,64 @@ class HubTokenizer:
                 return_offsets_mapping=self.has_offsets,
                 verbose=False,
             )
-        ids = encoding["input_ids"]
-        segments = encoding.get("token_type_ids") or [0] * len(ids)
-        result = []
-        for index, token in enumerate(ids):
-            piece, typed, spaced = self.piece(token), "", True
-            if self.has_offsets and not encoding["special_tokens_mask"][index]:
+        ids, in_frame = encoding["input_ids"], encoding["special_tokens_mask"]
+        spans: list[Span | None] = [None] * len(ids)
+        for index, sentence in enumerate(encoding.sequence_ids() if self.has_offsets else ()):
+            if sentence is not None:
                 start, end = encoding["offset_mapping"][index]
-                sentence = texts[encoding.sequence_ids()[index] or 0]
-                typed, spaced = sentence[start:end], start == 0 or sentence[start - 1].isspace()
-            from_user = not encoding["special_tokens_mask"][index]
-            pieces = self._as_typed(piece, typed, spaced) if from_user else [piece]
-            result += [(each, segments[index]) for each in pieces]
-        return result
+                spans[index] = start + sentence * (len(text) + 1), end + sentence * (len(text) + 1)
+        pieces: list[Piece] = []
+        for token, span, added in zip(ids, spans, in_frame, strict=True):
+            piece = self.read_piece(token)
+            pieces.append(piece if added else self._as_typed(piece, whole, span, pieces[-1:]))
+        segments = encoding.get("token_type_ids") or ()
+        segments = tuple(segments) if any(segments) else ()
+        return Encoded(tuple(pieces), segments, whole, tuple(spans), sum(in_frame))
 
-    def _as_typed(self, piece: Piece, typed: str, spaced: bool) -> list[Piece]:
+    def from_ids(self, ids: Sequence[int]) -> Encoded:
+        pieces = map(self.read_piece, ids)
+        return Encoded(tuple(self._as_typed(piece, "", None, ()) for piece in pieces))
+
+    def _as_typed(
+        self, piece: Piece, text: str, span: Span | None, before: Sequence[Piece]
+    ) -> Piece:
         """Correct a piece of the user's text in the ways that its id alone cannot tell."""
-        space = b" " if spaced or typed.startswith(" ") else b""
-        if not piece.special:
-            return (
-                [replace(piece, data=space + piece.data.lstrip())] if self.is_wordpiece else [piece]
-            )
-        spelling = piece.data.decode()
+        start, end = span or (0, 0)
+        typed = text[start:end]
+        spaced = start == 0 or text[start - 1].isspace() or typed.startswith(" ")
+        space = b" " if spaced and not any(p.data[-1:].isspace() for p in before) else b""
         if piece.id == self.mask_id:
-            return [Piece(piece.id, space + piece.data)]
-        if piece.id == self.inner.unk_token_id and typed.strip() != spelling:
-            return [Piece(piece.id, space + typed.strip().encode(), remark=spelling)]
-        return [self._character(character) for character in spelling]  # a typed "</s>" is text
+            return Piece(piece.id, space + piece.data)
+        # GPT-2 calls its end token the unknown one too, though it can spell everything.
+        unknown = piece.id == self.inner.unk_token_id != self.inner.eos_token_id
+        if unknown and piece.data != typed.strip().encode():
+            return Piece(piece.id, space + typed.strip().encode(), remark=piece.data.decode())
+        hides_its_space = self.is_wordpiece or piece.id in self.added
+        if hides_its_space and span and not piece.special and piece.data.strip():
+            return replace(piece, data=space + piece.data.lstrip())
+        return piece
 
-    def _character(self, character: str) -> Piece:
+    def target_ids(self, text: str) -> list[int]:
+        """Text as a translator's output, which may have a tokenizer of its own."""
         with self.lock:
-            token = self.inner.convert_tokens_to_ids(character)
-            if token in (None, self.inner.unk_token_id):
-                token = self.inner.encode(character, add_special_tokens=False)[-1]
-        remark = self.inner.unk_token if token == self.inner.unk_token_id else ""
-        return Piece(token, character.encode(), remark=remark)
+            encoding = self.inner(
+                text_target=_whole_characters(text), add_special_tokens=False, verbose=False
+            )
+        return list(encoding["input_ids"])
+
+    def continuation_ids(self, text: str) -> list[int]:
+        """Text that follows other text, so without the space that some tokenizers put first."""
+        for anchor in ("\n", "."):
+            before, both = (self.target_ids(each) for each in (anchor, anchor + text))
+            if both[: len(before)] == before:
+                return both[len(before) :]
+        return self.target_ids(text)
 
 
-def _tidy(text: str) -> str:
-    """Our usual spelling, but with line breaks kept: they mean something to a language model."""
-    return "\n".join(map(normalize, text.strip().splitlines()))
+def _whole_characters(text: str) -> str:
+    if found := _SURROGATE.search(text):
+        raise HeedmapError(
+            f"The text holds half a character, U+{ord(found[0]):04X}, which no tokenizer reads. "
+            "Remove it."
+        )
+    return text
