@@ -32,7 +32,7 @@ def translate_command(args: argparse.Namespace) -> int:
         [] if typed else split_lines(decode(args.file, read_bytes(args.file), args.encoding, warn))
     )
     backend = load_backend(args.model)
-    if not isinstance(backend, Writer) or not backend.description.decodes:
+    if not isinstance(backend, Writer):
         raise HeedmapError(f"{args.model} only reads text. Choose a model that writes some.")
     use_cores(1 if typed and backend.description.small else None)
     groups = _groups(sys.stdin, 1) if typed else _groups(lines, LINES_AT_ONCE)

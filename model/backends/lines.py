@@ -8,10 +8,10 @@ from model.backends.batch import translate_ids
 from model.backends.translator import Translator
 from model.support.errors import HeedmapError
 from model.support.text import normalize
+from model.trace.planning import read_request
 from model.trace.request import Request
-from model.trace.running import _cut_note as cut_note
-from model.trace.running import generate_text, output_text, read_request
-from model.trace.tokens import label_tokens
+from model.trace.running import cut_note, generate_text
+from model.trace.tokens import label_tokens, output_text
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,8 @@ from model.support.text import normalize
 from model.tokenizer import END, PAD, START, UNKNOWN, Tokenizer
 from model.trace.assembly import output_gram
 from model.trace.probes import Recorder
-from model.trace.request import KINDS, Switches
+from model.trace.records import checked_index
+from model.trace.request import KINDS, Request, Switches
 from model.trace.tokens import Piece, Token, sentencepiece_bytes
 from model.transformer import KVCache, MultiHeadAttention, Transformer
 
@@ -79,8 +80,15 @@ class Translator(Writer):
             return " ".join(re.findall(r"\d", text))
         return text
 
-    def read(self, text: str, pair: str) -> Reading:
-        text = self._tidy(text)
+    def read_input(self, request: Request) -> Reading:
+        if not request.ids:
+            return self._read_text(self._tidy(request.text))
+        if len(request.ids) > self.description.max_tokens + 1:  # and the end token
+            raise self.too_long(f"{len(request.ids)} tokens")
+        ids = (checked_index(token, self.vocab_size, "token id") for token in request.ids)
+        return Reading(tuple(map(self.piece, ids)), (self.piece(START),))
+
+    def _read_text(self, text: str) -> Reading:
         ids = self.tokenizer.encode(text)
         if len(ids) > self.description.max_tokens:
             raise self.too_long(f"{len(ids)} tokens")
