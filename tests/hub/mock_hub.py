@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import json
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
 
@@ -11,9 +12,20 @@ COMMIT = "a" * 40
 
 
 @contextlib.contextmanager
-def mock_hub(folders, sizes=None):
-    """`folders` maps names to folders. Yields the address and the list of paths requested."""
+def mock_hub(folders, sizes=None, pause=0):
+    """`folders` maps names to folders. Yields the address and the list of paths requested.
+
+    "owner/gated" is gated and "status/429" answers 429. Weights take `pause` seconds to come.
+    """
     requests = []
+
+    def listing(name):
+        files = (path for path in folders[name].rglob("*") if path.is_file())
+        found = {str(path.relative_to(folders[name])): path.stat().st_size for path in files}
+        return {
+            path: (sizes or {}).get(name, size) if path.endswith(".safetensors") else size
+            for path, size in found.items()
+        }
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
@@ -23,17 +35,21 @@ def mock_hub(folders, sizes=None):
             name = "/".join(parts[:2])
             if name == "owner/gated":
                 return self.reply(401, b"{}", {"X-Error-Code": "GatedRepo"})
+            if parts[0] == "status":
+                reason = {"X-Error-Message": "Invalid credentials in Authorization header"}
+                return self.reply(int(parts[1]), b"{}", reason if parts[1] == "401" else {})
             if name not in folders:
                 return self.reply(404, b"{}", {"X-Error-Code": "RepoNotFound"})
             if path.startswith("/api/"):
                 files = [
-                    {"rfilename": f.name, "size": (sizes or {}).get(name, f.stat().st_size)}
-                    for f in folders[name].iterdir()
+                    {"type": "file", "path": file, "rfilename": file, "size": size, "oid": COMMIT}
+                    for file, size in listing(name).items()
                 ]
-                return self.reply(
-                    200, json.dumps({"id": name, "sha": COMMIT, "siblings": files}).encode(), {}
-                )
-            data = (folders[name] / parts[-1]).read_bytes()
+                about = {"id": name, "sha": COMMIT, "siblings": files}
+                return self.reply(200, json.dumps(files if "tree" in parts else about).encode(), {})
+            data = folders[name].joinpath(*parts[4:]).read_bytes()
+            if path.endswith(".safetensors") and self.command == "GET":
+                time.sleep(pause)
             self.reply(200, data, {"X-Repo-Commit": COMMIT, "ETag": hashlib.sha1(data).hexdigest()})
 
         do_HEAD = do_GET
@@ -59,8 +75,8 @@ def mock_hub(folders, sizes=None):
 
 
 def save_tiny_gpt2(folder):
-    import transformers as hf
+    from tests.hub.tiny import family
 
-    hf.GPT2LMHeadModel(hf.GPT2Config(n_embd=16, n_layer=1, n_head=2)).save_pretrained(folder)
-    hf.AutoTokenizer.from_pretrained("openai-community/gpt2").save_pretrained(folder)
+    for part in family("GPT-2"):
+        part.save_pretrained(folder)
     return folder

@@ -4,11 +4,13 @@ import pytest
 import torch
 import transformers as hf
 
+import heedmap
 from tests.core.test_tokens import words
 from tests.helpers import MARKUP, SENTENCE, TIRED, WIDE, close
 from tests.hub.reference import assert_matches_eager
 
 BERT, GPT2, T5 = "google-bert/bert-base-uncased", "openai-community/gpt2", "google-t5/t5-small"
+pytestmark = pytest.mark.full
 FRENCH = f"translate English to French: {SENTENCE}"
 
 
@@ -97,7 +99,7 @@ def test_a_sentence_pair_gets_its_segments(hub_model, tokenizer_of):
 
 
 @pytest.mark.parametrize("name", [BERT, GPT2, T5])
-def test_labels_are_readable_and_typed_special_tokens_are_text(hub_model, name):
+def test_labels_are_readable_and_ids_are_the_tokenizers_own(hub_model, tokenizer_of, name):
     def typed(text):
         trace = hub_model(name).trace(text, **({} if name == BERT else {"max_new_tokens": 1}))
         return (trace.encoder or trace.decoder).tokens
@@ -107,7 +109,45 @@ def test_labels_are_readable_and_typed_special_tokens_are_text(hub_model, name):
     ]
     labels = " ".join(token.label for token in typed("熊猫 🐼 café"))
     assert all(c in labels for c in "熊猫🐼") and not any(c in labels for c in "\ufffdĠ▁Ã#")
-    assert sum(t.special for t in typed(f"{MARKUP} [SEP] <|endoftext|>")) == sum(
-        t.special for t in typed("a")
+    for text in (f"{MARKUP} [SEP] <|endoftext|> <extra_id_0>", "if x²:\n    didn’t “go”\u00a0"):
+        assert [token.id for token in typed(text)] == tokenizer_of(name)(text).input_ids
+
+
+def test_the_chat_model_answers_a_message_and_explains_its_silence(hub_model, tokenizer_of):
+    name, question = "HuggingFaceTB/SmolLM2-135M-Instruct", "What is the capital of France?"
+    messages = [{"role": "user", "content": question}]
+    trace = hub_model(name).trace(messages)
+    assert (trace.output, trace.hidden) == ("The capital of France is Paris.", {})
+    prompt = trace.decoder.tokens[:37]
+    assert "".join(token.text for token in prompt if not token.template) == question
+    pasted = tokenizer_of(name).apply_chat_template(
+        messages, tokenize=False, add_generation_prompt=True
     )
-    assert typed("I didn’t see  the “cat”.\u00a0") == typed('I didn\'t see the "cat".')
+    read = hub_model(name).trace(pasted, max_new_tokens=0).decoder.tokens
+    assert [token.id for token in read] == [token.id for token in prompt]
+    assert "turn on Chat" in hub_model(name).trace(question).notes[0]
+
+
+def test_a_classifier_and_a_tagger_agree_with_their_pipelines():
+    name, text = "distilbert/distilbert-base-uncased-finetuned-sst-2-english", "Not bad at all."
+    trace = heedmap.load(name).trace(text)
+    (expected,) = hf.pipeline("text-classification", name, device="cpu")(text)
+    assert trace.output == expected["label"]
+    close(trace.answers[0].probability, expected["score"])
+
+    name, text = "dslim/bert-base-NER", "Priya Okonkwo left Zagreb for the University of Leeds."
+    found = heedmap.load(name).trace(text).answers
+    expected = hf.pipeline("ner", name, aggregation_strategy="first", device="cpu")(text)
+    assert [(a.text, a.label) for a in found] == [(e["word"], e["entity_group"]) for e in expected]
+    close([a.probability for a in found], [e["score"] for e in expected])
+
+
+def test_a_question_is_answered_from_its_passage():
+    model = heedmap.load("distilbert/distilbert-base-cased-distilled-squad")
+    assert model.trace("Where is the cat?", pair="The cat is in Zagreb.").output == "Zagreb"
+
+
+def test_a_sentence_embedder_opens_with_its_own_weights():
+    name = "sentence-transformers/all-mpnet-base-v2"
+    eager = hf.AutoModel.from_pretrained(name, attn_implementation="eager")
+    assert "qkv" in assert_matches_eager(heedmap.load(name), eager, TIRED).hidden

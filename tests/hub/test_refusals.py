@@ -5,15 +5,9 @@ import sys
 import pytest
 
 import heedmap
-from tests.helpers import free_port, run
-from tests.hub.mock_hub import mock_hub, save_tiny_gpt2
-
-LOAD_EACH = """
-import sys, heedmap
-for name in sys.argv[1:]:
-    try: print(heedmap.load(name))
-    except heedmap.HeedmapError as error: print(error)
-"""
+from tests.helpers import run
+from tests.hub.mock_hub import save_tiny_gpt2
+from tests.hub.tiny import family
 
 
 @pytest.fixture(scope="module")
@@ -46,7 +40,7 @@ def test_a_folder_opens_with_a_tilde_and_spaces(folder, monkeypatch):
             "remote code",
         ),
         (lambda f: edit_config(f, model_type="vit", image_size=224), "not a text model"),
-        (lambda f: edit_config(f, n_layer=2), "lacks weights"),
+        (lambda f: edit_config(f, n_layer=3), "lacks weights"),
         (lambda f: (f / "tokenizer.json").unlink(), "tokenizer"),
     ],
 )
@@ -56,33 +50,10 @@ def test_each_unusable_folder_has_its_own_message(folder, spoil, message):
         heedmap.load(folder)
 
 
-def test_hub_downloads_and_refusals(original, folder, tmp_path):
-    (folder / "model.safetensors").rename(folder / "pytorch_model.bin")
-    folders = {"owner/tiny": original, "owner/pickled": folder, "owner/huge": original}
-
-    def load(address, *names):
-        env = {
-            "HF_ENDPOINT": address,
-            "HF_HOME": str(tmp_path / "home"),
-            "HF_HUB_CACHE": str(tmp_path / "cache"),
-        }
-        return run("-c", LOAD_EACH, *names, command=[sys.executable], env=env)[1].splitlines()
-
-    with mock_hub(folders, {"owner/huge": 10**13}) as (address, requests):
-        lines = load(address, *folders, "owner/gated", "owner/typo", "not a name")
-    expected = [
-        "<Model owner/tiny>",
-        "pickle",
-        "too large",
-        "gated",
-        "no model named",
-        "no model named",
-    ]
-    assert all(part in line for part, line in zip(expected, lines, strict=True)), lines
-    assert not [path for path in requests if "resolve" in path and "tiny" not in path]
-
-    offline = load(f"http://127.0.0.1:{free_port()}", "owner/tiny", "owner/other")
-    assert offline[0] == "<Model owner/tiny>" and "cannot be reached" in offline[1]
+def test_a_t5_saved_without_its_tokenizer_is_refused(tmp_path):
+    family("T5")[0].save_pretrained(tmp_path)
+    with pytest.raises(heedmap.HeedmapError, match="tokenizer knows no words"):
+        heedmap.load(tmp_path)
 
 
 def test_the_missing_extra_is_named(monkeypatch):
@@ -91,6 +62,7 @@ def test_the_missing_extra_is_named(monkeypatch):
         heedmap.load("gpt2")
 
 
+@pytest.mark.full
 def test_the_bundled_model_uses_neither_transformers_nor_the_network():
     script = (
         "import sys; sys.addaudithook(lambda event, _:"
