@@ -12,6 +12,7 @@ from model.trace.records import Attention, Trace
 
 if TYPE_CHECKING:
     from heedmap.facade import Model
+    from model.backends.recorded.recording import Recording
 
 __all__ = [
     "Attention",
@@ -22,6 +23,7 @@ __all__ = [
     "from_weights",
     "load",
     "load_trace",
+    "record",
     "wrap",
 ]
 
@@ -33,7 +35,7 @@ def load(model: str | os.PathLike[str] = DEFAULT_MODEL) -> "Model":
     return Model(load_backend(model))
 
 
-def wrap(model: Any, tokenizer: Any) -> "Model":
+def wrap(model: Any, tokenizer: Any = None) -> "Model":
     """Trace a transformers model that is already in memory. It keeps working as before."""
     from model.backends.hub import require_extra
 
@@ -42,6 +44,13 @@ def wrap(model: Any, tokenizer: Any) -> "Model":
     from model.backends.hub.backend import wrap_model
 
     return Model(wrap_model(model, tokenizer))
+
+
+def record(module: Any) -> "Recording":
+    """Watch any PyTorch module inside a `with` block. Then the recording's `trace` shows it."""
+    from model.backends.recorded.recording import Recording
+
+    return Recording(module)
 
 
 def from_weights(weights: Any, tokens: Any = None, key_tokens: Any = None) -> Trace:

@@ -52,6 +52,7 @@ def test_the_public_names_are_deliberate():
         "from_weights",
         "load",
         "load_trace",
+        "record",
         "wrap",
     ]
     assert heedmap.__all__ == expected and all(getattr(heedmap, name) for name in expected)

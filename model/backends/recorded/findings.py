@@ -87,7 +87,8 @@ def sees_future(weights: Array, rows: Array, labels: Sequence[str]) -> Finding |
     _, query, key = np.unravel_index(later.argmax(), later.shape)
     return Finding(
         "the decoder sees the future",
-        "To predict the next token, set the scores of later keys to -inf before the softmax.",
+        "To predict the next token, set the scores of later keys to -inf before the softmax. "
+        "If it is meant to see them, pass causal=False to trace().",
         f"position {query} ({labels[query]}) puts {later.max():.2g} of its weight on "
         f"position {key} ({labels[key]})",
     )

@@ -1,0 +1,40 @@
+"""Which layers are an encoder's, a decoder's, or cross-attention."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from model.backends.recorded.explain import Heads
+from model.backends.recorded.timeline import Layer
+from model.trace.records import Array
+from model.trace.request import Kind
+
+
+def read_rows(heads: Heads) -> Array:
+    """[query]: False for padding, which looks at nothing and which nothing looks at."""
+    rows: Array = ~heads.void | heads.mask[~heads.void].any(axis=0)
+    return rows
+
+
+def _is_causal(heads: Heads) -> bool:
+    mask = heads.mask & ~heads.void[:, None]
+    # An encoder whose only other keys are padding also has nothing above the diagonal.
+    return bool(mask[:, 1:].any() and not np.triu(mask, 1).any())
+
+
+def sort_layers(layers: Mapping[Layer, Heads], causal: bool | None) -> dict[Layer, Kind]:
+    """Layers that feed one another are of one kind, so a forgotten mask cannot hide a decoder."""
+    first = {layer: layer.upstream()[-1] for layer in layers}
+    asking = {first[layer] for layer in layers if layer.cross}
+    asked = {layer.source.upstream()[-1] for layer in layers if layer.source}
+    masked = {first[each] for each, heads in layers.items() if not each.cross and _is_causal(heads)}
+    meant = {first[layer] for layer in layers if any(s.means_to_be_causal for s in layer.series)}
+    decoders = asking | masked | {None: meant, True: set(first.values()), False: set()}[causal]
+    return {
+        layer: "cross"
+        if layer.cross
+        else "decoder"
+        if first[layer] in decoders - asked
+        else "encoder"
+        for layer in layers
+    }

@@ -1,0 +1,200 @@
+"""Where each number in a tensor came from, through any reshaping and copying.
+
+A number is known by its address: its offset in bytes in its tensor's storage. Views share their
+addresses, so only an operation that writes adds a link to a trail. Following addresses back tells
+which axis holds the queries, the keys, the heads and the batch, however the code arranged them.
+"""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Literal
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from model.trace.records import Array
+
+Effect = Literal["copy", "scale", "shift", "mask", "divide", "tanh", "drop", "other"]
+MAX_DEPTH = 200  # a longer trail starts afresh, so that a long loop does not keep its whole past
+_SERIALS = itertools.count(1)
+
+
+class Stage(IntEnum):
+    PLAIN = 0
+    SCORES = 1  # after a product of two activations
+    WEIGHTS = 2  # after a softmax
+
+
+@dataclass(frozen=True)
+class Layout:
+    start: int
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+
+    @classmethod
+    def of(cls, tensor: Tensor) -> "Layout":
+        size = tensor.element_size()
+        strides = tuple(stride * size for stride in tensor.stride())
+        return cls(int(tensor.storage_offset()) * size, tuple(tensor.shape), strides)
+
+    def at(self, coordinates: Array) -> Array:
+        addresses: Array = self.start + coordinates @ np.array(self.strides, np.int64)
+        return addresses
+
+    def addresses(self) -> Array:
+        return self.at(np.moveaxis(np.indices(self.shape), 0, -1))
+
+    def coordinates(self, addresses: Array) -> Array:
+        """The reverse of `at`: [..., axis]."""
+        found = np.zeros((*addresses.shape, len(self.shape)), np.int64)
+        rest = addresses - self.start
+        for axis in sorted(range(len(self.shape)), key=lambda axis: -self.strides[axis]):
+            if self.shape[axis] > 1 and self.strides[axis]:
+                found[..., axis], rest = np.divmod(rest, self.strides[axis])
+        return found
+
+    def holds(self, address: Array) -> bool:
+        found = self.coordinates(address)
+        return bool(((found >= 0) & (found < self.shape)).all() and self.at(found) == address)
+
+
+def whole_storage(tensor: Tensor) -> Tensor:
+    count = tensor.untyped_storage().nbytes() // tensor.element_size()
+    return tensor.detach().as_strided((count,), (1,), 0)
+
+
+def numbers(tensor: Tensor) -> Array:
+    """A copy that the module cannot change later."""
+    return tensor.detach().to("cpu", torch.float32, copy=True).numpy()
+
+
+def numbers_at(storage: Tensor, addresses: Array) -> Array:
+    indices = torch.from_numpy(addresses // storage.element_size())
+    return numbers(storage[indices.to(storage.device)])
+
+
+class Trail:
+    """The last operation that wrote a tensor. Used as it is, the start of a trail."""
+
+    def __init__(self, written: Tensor, features: int = -1, could_be_scores: bool = False) -> None:
+        self.layout = Layout.of(written)
+        self.features = features  # the axis that runs along one token's vector
+        self.could_be_scores = could_be_scores
+        self.origin = self  # the nearest link that did more than change each number by itself
+        self.stage = Stage.PLAIN
+        self.depth = 0
+        self.serial = next(_SERIALS)
+        self.met_triangle = False  # something shaped like a causal mask was applied to it
+
+
+class Step(Trail):
+    """Each number came from the one in the same place in `read`. None means in place."""
+
+    def __init__(
+        self,
+        written: Tensor,
+        parent: Trail,
+        read: Tensor | None,
+        effect: Effect = "other",
+        factor: float = 1.0,
+        before: Tensor | None = None,  # the parent's whole storage, where it will be wanted
+    ) -> None:
+        super().__init__(written)
+        self.parent, self.effect, self.factor, self.before = parent, effect, factor, before
+        self.read = None if read is None else Layout.of(read.expand(written.shape))
+        self.origin, self.stage, self.depth = parent.origin, parent.stage, parent.depth + 1
+
+    def back(self, addresses: Array) -> Array:
+        if self.read is None or self.read == self.layout:
+            return addresses
+        return self.read.at(self.layout.coordinates(addresses))
+
+
+@dataclass
+class Normaliser:
+    """The axis of a softmax. For a bare exp it is only known once the result is summed."""
+
+    axis: int | None
+    by_hand: bool
+
+
+class Softmax(Step):
+    def __init__(
+        self, written: Tensor, parent: Trail, read: Tensor | None, scores: Tensor, axis: int | None
+    ) -> None:
+        super().__init__(written, parent, read, before=scores)
+        self.stage = Stage.WEIGHTS
+        self.normaliser = Normaliser(axis, by_hand=axis is None)
+        self.used: set[int] = set()  # the first address of each part that has met its values
+
+
+class Projection(Step):
+    """An activation times a matrix that is the same for every input. It keeps to its token."""
+
+    def __init__(self, written: Tensor, parent: Trail, read: Tensor, learned_axis: int) -> None:
+        super().__init__(written, parent, read)
+        self.origin, self.stage, self.could_be_scores = self, Stage.PLAIN, True
+        self.learned_axis = learned_axis
+
+
+class Join(Trail):
+    """A concatenation."""
+
+    def __init__(self, written: Tensor, parts: Sequence[tuple[Trail, Tensor]], axis: int) -> None:
+        scores = any(trail.stage == Stage.SCORES for trail, _ in parts)
+        super().__init__(written, could_be_scores=scores)
+        self.parts = [(trail, Layout.of(tensor)) for trail, tensor in parts]
+        self.axis = axis
+        self.depth = 1 + max(trail.depth for trail, _ in parts)
+
+
+def walk(trail: Trail, addresses: Array) -> Iterator[tuple[Trail, Array]]:
+    """Each link, newest first, with the addresses in what it wrote."""
+    yield trail, addresses
+    while isinstance(trail, Step):
+        trail, addresses = trail.parent, trail.back(addresses)
+        yield trail, addresses
+
+
+def since_origin(trail: Trail) -> Iterator[Step]:
+    while isinstance(trail, Step) and trail is not trail.origin:
+        yield trail
+        trail = trail.parent
+
+
+def at_origin(trail: Trail, addresses: Array) -> Array:
+    """The coordinates that these numbers had in what the trail's origin wrote."""
+    found = next(found for link, found in walk(trail, addresses) if link is trail.origin)
+    return trail.origin.layout.coordinates(found)
+
+
+def token_identities(trail: Trail, addresses: Array) -> Array:
+    """Numbers that are equal where two addresses lead back to the same token of the same item."""
+    *_, (start, addresses) = walk(trail, addresses)
+    coordinates = start.layout.coordinates(addresses)
+    if isinstance(start, Join):
+        found = np.zeros_like(addresses)
+        for part, layout in start.parts:
+            along = coordinates[..., start.axis]
+            inside = (along >= 0) & (along < layout.shape[start.axis])
+            if inside.any():
+                found[inside] = token_identities(part, layout.at(coordinates[inside]))
+            along -= layout.shape[start.axis]
+        return found
+    if start.layout.shape:
+        coordinates[..., start.features] = 0
+    return start.layout.at(coordinates) + (start.serial << 36)
+
+
+def factors(trail: Trail, address: Array) -> tuple[float, float]:
+    """What a number has been scaled by: just now, and in all since its trail's origin."""
+    latest, total, unbroken = 1.0, 1.0, True
+    for step in since_origin(trail):
+        if step.read is not None or step.layout.holds(address):  # `q *= scale` leaves k alone
+            unbroken &= step.effect in ("copy", "scale")
+            latest, total = latest * (step.factor if unbroken else 1), total * step.factor
+        address = step.back(address)
+    return latest, total

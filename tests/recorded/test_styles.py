@@ -1,0 +1,260 @@
+"""However attention is written, the recording is that of torch's own layer, with no note."""
+
+import contextlib
+
+import pytest
+import torch
+from torch import nn
+from torch.nn import functional as F
+
+import heedmap
+from tests.helpers import close
+from tests.recorded import networks
+from tests.recorded.helpers import IDS, holds_together, outline, recorded
+from tests.recorded.networks import Experts, Modern, ModulePerHead, Self, Stack, unmasked
+from tests.recorded.styles import D_K, HEADS, SCALE, STYLES, WIDTH, Styled, join, plain, split
+
+MODES = (contextlib.nullcontext, torch.no_grad, torch.inference_mode)
+# kind, batch, queries, keys. Sizes that coincide are the ones that could be confused.
+SIZES = [
+    ("decoder", 2, 5, 5),
+    ("encoder", HEADS, HEADS, HEADS),
+    ("decoder", 1, D_K, D_K),
+    ("cross", 2, 4, 4),
+    ("cross", 2, 1, 6),
+    ("encoder", 2, 1, 1),
+]
+
+
+@pytest.mark.parametrize("name", STYLES)
+def test_each_style_is_read_as_torch_computes_it(name):
+    module = Styled(STYLES[name]).eval()
+    for number, (kind, batch, queries, keys) in enumerate(SIZES):
+        x = torch.randn(batch, queries, WIDTH)
+        memory = torch.randn(batch, keys, WIDTH) if kind == "cross" else x
+        allowed = torch.ones(queries, keys, dtype=bool).tril(0 if kind == "decoder" else keys)
+        output, weights = module.expected(x, memory, allowed)
+        with MODES[number % 3]():
+            with heedmap.record(module) as recording:
+                watched = module(x, memory, allowed)
+            assert torch.equal(watched, module(x, memory, allowed))
+        close(watched.detach(), output)
+        for item in range(batch):
+            trace = recording.trace(item=item)
+            assert (outline(trace), trace.notes) == ([(kind, 0, "Styled", HEADS)], ()), SIZES[
+                number
+            ]
+            layer = trace.attention(kind)
+            close(layer.weights, weights[item])
+            assert (layer.mask == allowed.numpy()).all() and layer.bias is None
+            assert layer.scale == pytest.approx(SCALE) and layer.kv_heads == HEADS
+            if (name, keys) == ("einsum_keys_before_queries", 1):
+                continue  # nothing tells one query from one key
+            for found, made in zip("qkv", module.project(x, memory), strict=True):
+                close(getattr(layer, found), split(made)[item].detach())
+
+
+@pytest.mark.parametrize("name", ["plain", "kernel", "einsum_heads_third", "exp_over_sum"])
+@pytest.mark.parametrize("precision", ["bfloat16", "float16", "float64", "autocast"])
+def test_other_precisions_raise_no_alarm(name, precision):
+    if (name, precision) == ("einsum_heads_third", "float16"):
+        name = "scaled_in_place"  # -1e20 does not fit
+    module, x, allowed = Styled(STYLES[name]), torch.randn(2, 9, WIDTH), torch.ones(9, 9).tril() > 0
+    _, weights = module.expected(x, x, allowed)
+    dtype = getattr(torch, precision.replace("autocast", "float32"))
+    x = x.to(dtype)
+    with torch.autocast("cpu", enabled=precision == "autocast"):
+        trace = recorded(module.to(dtype), x, x, allowed).trace(item=1)
+    assert trace.notes == ()
+    close(trace.attention("decoder").weights, weights[1], 0.03)
+    holds_together(trace.attention("decoder"), 0.02)
+
+
+@pytest.mark.parametrize("name", ["plain", "minus_a_billion", "kernel", "both_sides_scaled"])
+def test_each_item_has_its_own_padding(name):
+    module, x = Styled(STYLES[name]), torch.randn(2, 4, WIDTH)
+    real = torch.tensor([[1, 1, 1, 1], [1, 0, 0, 0]], dtype=bool)
+    trace = recorded(module, x, x, real[:, None, None]).trace([list("abcd"), ["e"]], item=1)
+    _, weights = module.reference(x, x, x, ~real, average_attn_weights=False)
+    layer = trace.attention("encoder")
+    close(layer.weights, weights[1].detach())
+    assert layer.key_tokens == ["e", "<pad>", "<pad>", "<pad>"] and trace.notes == ()
+    assert (layer.mask == real[1].numpy()).all()
+
+
+@pytest.mark.parametrize("name", ["minus_a_billion", "kernel"])
+def test_padding_on_the_left_does_not_see_the_future(name):
+    x, allowed = torch.randn(1, 5, WIDTH), torch.ones(5, 5, dtype=bool).tril() & (IDS[0] != 3)
+    trace = recorded(Styled(STYLES[name]), x, x, allowed).trace()
+    assert trace.notes == ()
+    close(trace.attention("decoder").weights[:, 0], 0.2 if name == "minus_a_billion" else 0)
+    holds_together(trace.attention("decoder"))
+
+
+@pytest.mark.parametrize("ids", [IDS, IDS[0]], ids=["batched", "unbatched"])
+def test_a_module_for_each_head_makes_one_layer(ids):
+    network = Stack([ModulePerHead(), ModulePerHead()])
+    seen = []
+    network.layers[1].heads[2].register_forward_hook(lambda _, __, z: seen.append(z.detach()))
+    trace = recorded(network, ids).trace()
+    assert outline(trace) == [("decoder", n, f"layers.{n}", HEADS) for n in range(2)]
+    assert trace.notes == ()
+    close(trace.attention("decoder", 1).z[2], seen[0].reshape(-1, 5, D_K)[0])
+
+
+def test_scaling_q_in_place_leaves_the_rest_of_a_fused_projection_alone():
+    class Fused(nn.Linear):
+        def forward(self, x):
+            q, k, v = super().forward(x).chunk(3, dim=-1)
+            q *= SCALE
+            return (split(q) @ split(k).mT).softmax(-1) @ split(v)
+
+    module, x = Fused(WIDTH, 3 * WIDTH).requires_grad_(False), torch.randn(1, 4, WIDTH)
+    trace = recorded(module, x).trace()
+    q, k, _ = F.linear(x, module.weight, module.bias).chunk(3, dim=-1)
+    close([trace.attentions[0].q, trace.attentions[0].k], torch.cat([split(q), split(k)]))
+    assert trace.notes == ()
+
+
+def test_heads_with_no_batch_axis_are_not_a_batch():
+    class Unbatched(nn.Module):
+        def forward(self, x):  # no projections either
+            x = x.view(-1, HEADS, D_K).transpose(0, 1)
+            return (x @ x.mT * SCALE).softmax(-1) @ x
+
+    x = torch.randn(5, WIDTH)
+    layer = recorded(Unbatched(), x).trace().attention("encoder")
+    close(layer.z, F.scaled_dot_product_attention(*[split(x[None])] * 3)[0])
+
+
+@pytest.mark.parametrize("shared", [Self, ModulePerHead])
+def test_a_shared_layer_is_shown_at_each_depth(shared):
+    trace = recorded(Stack([shared()] * 3), IDS).trace()
+    assert outline(trace) == [("decoder", n, "layers.0", HEADS) for n in range(3)]
+    assert trace.notes == ()
+
+
+@pytest.mark.parametrize(
+    ("rotate", "share"),
+    [
+        (networks.rotate_halves, "repeat"),
+        (networks.rotate_pairs, "einsum"),
+        (networks.rotate_complex, "broadcast"),
+        (networks.rotate_pairs, "kernel"),
+    ],
+)
+@pytest.mark.parametrize("cache", [None, "growing", "fixed"])
+def test_generation_with_rotary_and_shared_keys_gives_the_whole_sequence(rotate, share, cache):
+    network = Stack([Modern(rotate, share, cache) for _ in range(2)])
+    with torch.no_grad(), heedmap.record(network) as recording:
+        ids = network.generate(IDS[:, :2], 4, cached=bool(cache))
+    trace = recording.trace(ids, item=1)
+    assert outline(trace) == [("decoder", n, f"layers.{n}", HEADS) for n in range(2)]
+    assert [note[:29] for note in trace.notes] == ["The module ran more than once"] * (not cache)
+
+    for layer in network.layers:
+        layer.cache, layer.seen = None, 0
+    with torch.no_grad():
+        network(ids[:, :-1])
+    q, k, v, allowed = network.layers[1].last
+    last = trace.attention("decoder", 1)
+    identity = torch.eye(5).expand(2, 1, 5, 5)  # as values, it makes the output the weights
+    close(last.weights, F.scaled_dot_product_attention(q, k, identity, allowed, enable_gqa=True)[1])
+    close(last.q, q[1])
+    close(last.v, v[1].expand(HEADS, -1, -1))
+    assert last.kv_heads == 1 and last.key_tokens == [str(i) for i in ids[1, :-1].tolist()]
+    holds_together(last)
+
+
+def test_a_cache_that_was_filled_beforehand_is_explained():
+    network = Stack([Modern(cache="growing")])
+    network(IDS)
+    trace = recorded(network, IDS[:, :1], 5).trace()
+    assert trace.attention("cross").weights.shape == (HEADS, 1, 6)
+    assert len(trace.notes) == 1 and "layers.0, the keys come from a cache" in trace.notes[0]
+
+
+def test_a_position_bias_is_kept_apart_from_the_scores():
+    bias = -torch.tensor([1, 0.5, 0.25])[:, None, None] * (torch.arange(5) - IDS[0, :, None]).abs()
+
+    def biased(q, k, v, allowed):
+        scores = (split(q) @ split(k).mT * SCALE + bias).masked_fill(~allowed, -torch.inf)
+        return join(scores.softmax(-1) @ split(v))
+
+    trace = recorded(Stack([Self(biased)]), IDS).trace()
+    close(trace.attention("decoder").bias, bias.tril())
+    holds_together(trace.attention("decoder"))
+    assert trace.notes == ()
+
+
+def test_weights_that_q_and_k_do_not_give_are_shown_alone():
+    def capped(q, k, v, allowed):
+        return join((3 * torch.tanh(split(q) @ split(k).mT)).softmax(-1) @ split(v))
+
+    trace = recorded(Stack([Self(mask=unmasked), Self(capped)]), IDS).trace()
+    whole, alone = trace.attentions
+    assert whole.q is not None and alone.q is alone.v is alone.z is alone.scale is None
+    assert len(trace.notes) == 1 and trace.notes[0].startswith("In layers.1, no Q, K and V")
+
+
+@pytest.mark.parametrize("scoring", ["linear", "summed", "batched", "dot"])
+@pytest.mark.parametrize("length", [3, 5])
+def test_a_recurrent_decoder_gives_a_row_for_each_step(scoring, length):
+    network, target = networks.Recurrent(scoring), IDS.flip(0)[:, :length]
+    trace = recorded(network, IDS, target).trace(IDS, target, item=1)
+    assert outline(trace) == [("cross", 0, "Recurrent", 1)]
+    close(trace.attention("cross").weights[0], network(IDS, target)[1].detach())
+    additive = scoring != "dot"
+    assert ("qkv" in trace.hidden, len(trace.notes)) == (additive, additive)
+
+
+@pytest.mark.parametrize("routing", ["einsum", "broadcast", "loop", "top two", "cosine"])
+def test_a_router_or_a_classifier_is_not_attention(routing):
+    network = nn.Sequential(Stack([Experts(routing), Self(), Experts(routing)]), nn.Softmax(-1))
+    assert outline(recorded(network, IDS).trace()) == [("decoder", 0, "0.layers.1", HEADS)]
+    with pytest.raises(heedmap.HeedmapError, match="No attention was seen in Stack"):
+        recorded(Stack([Experts(routing)]), IDS).trace()
+
+
+def test_an_exercise_that_stops_at_the_weights_is_shown():
+    class Weights(Styled):
+        def forward(self, x):
+            q, k, _ = self.project(x, x)
+            return (split(q) @ split(k).mT * SCALE).softmax(-1)
+
+    module, x = Weights(plain), torch.randn(2, 4, WIDTH)
+    close(recorded(module, x).trace(item=1).attention("encoder").weights, module(x)[1].detach())
+
+
+@pytest.mark.parametrize("tied", [False, True])
+def test_the_three_kinds_are_told_apart_on_the_very_same_ids(tied):
+    network = networks.Translator(tied)
+    trace = recorded(network, IDS, IDS).trace("a b c d e", "v w x y z")
+    assert [a.kind for a in trace.attentions] == ["encoder", "decoder", "cross"]
+    labels = [(a.query_tokens[0], a.key_tokens[0]) for a in trace.attentions]
+    assert labels == [("a", "a"), ("v", "v"), ("v", "a")] and trace.notes == ()
+    assert (trace.request.text, trace.output) == ("a b c d e", "v w x y z")
+
+
+def test_a_decoding_loop_keeps_the_encoder_and_the_last_step():
+    network = networks.Translator()
+    with heedmap.record(network) as recording:
+        memory = network.encode(IDS)
+        for length in range(1, 4):
+            network.decode(IDS[:, :length], memory)
+    whole = recorded(network, IDS, IDS[:, :3]).trace()
+    for stepped, layer in zip(recording.trace().attentions, whole.attentions, strict=True):
+        assert (stepped.kind, stepped.layer) == (layer.kind, 0)
+        close(stepped.weights, layer.weights)
+
+
+def test_layers_of_another_length_are_left_out_and_can_be_chosen():
+    class Halving(nn.Module):
+        def forward(self, x):
+            return x[:, ::2]
+
+    network = nn.Sequential(Self(mask=unmasked), Halving(), Self(mask=unmasked))
+    recording = recorded(network, torch.randn(1, 6, WIDTH))
+    assert outline(recording.trace()) == [("encoder", 0, "0", HEADS)]
+    assert outline(recording.trace("a b c")) == [("encoder", 1, "2", HEADS)]
+    assert "The attention in 2 is left out" in recording.trace().notes[0]
