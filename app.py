@@ -4,16 +4,14 @@ import streamlit as st
 
 from viz.pages.front_door import page_routes
 from viz.pages.lifecycle import lifespan
-from viz.pages.page import page, set_up_page
+from viz.pages.page import run_pages
 from viz.server.routes import ROUTES
 
 PAGES = ("explore", "decode", "lesson", "lab", "train")
 
 
 def main() -> None:
-    pages = {name: page(name, is_home=name == PAGES[0]) for name in PAGES}
-    set_up_page(pages)
-    st.navigation(list(pages.values()), position="top").run()
+    run_pages(PAGES)
 
 
 app = st.App(main, routes=[*ROUTES, *page_routes(PAGES)], lifespan=lifespan)

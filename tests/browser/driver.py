@@ -1,7 +1,7 @@
 """A real browser tab that fails its test on any console error or outside request."""
 
 import shutil
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import numpy as np
 
@@ -58,14 +58,27 @@ class Tab:
         self.page.keyboard.press(key)
         return self.settle()
 
-    def type_sentence(self, text):
-        box = self.page.get_by_label("Sentence", exact=True)
-        box.fill(text)
-        box.press("Enter")
+    @property
+    def sentence(self):
+        return self.page.locator(".heedmap-bar").get_by_label("Sentence", exact=True)
+
+    @property
+    def link(self):
+        search = self.page.evaluate("location.search")
+        return dict(parse_qsl(search.removeprefix("?"), keep_blank_values=True))
+
+    def wait_for_link(self, **expected):
         self.page.wait_for_function(
-            "t => new URLSearchParams(location.search).get('text') === t", arg=text
+            "(pairs) => pairs.every(([k, v]) => new URLSearchParams(location.search).get(k) === v)",
+            arg=[[*pair] for pair in expected.items()],
         )
         return self.settle()
+
+    def type_sentence(self, text):
+        box = self.sentence
+        box.fill(text)
+        box.press("Enter")
+        return self.wait_for_link(text=text)
 
     def go_to(self, name):
         self.page.get_by_role("link", name=name, exact=True).click()

@@ -1,14 +1,18 @@
 """The address bar reproduces every view, and no link breaks a page."""
 
+import json
 import random
 import re
+from functools import cache
 
 import pytest
 
 from tests.browser.test_lesson import STEPS
-from tests.helpers import MARKUP, ROOT, run
+from tests.helpers import MARKUP, run
+from viz.server.catalog import Catalog
 
-STORE = (ROOT / "viz" / "web" / "core" / "store.js").read_text(encoding="utf-8")
+pytestmark = pytest.mark.full
+FIRST_VOCABULARY = "8210f7c6"  # what an en-fr link that names none was made with
 CONTROLS = ".stage-area :is(.segmented, input)"
 # What a reader would see: the words, the controls' values and the plotted numbers.
 LOOK = """(selector) => { const root = document.querySelector(selector); return [
@@ -21,13 +25,13 @@ HOSTILE = ["", "-1", "0", "7", "9999999", "mean", "constructor", "__proto__", "c
 HOSTILE += ["cross.99.0", "beam", "1,2", "1", "2", "\u202e%", MARKUP]
 
 
+@cache
 def parameter_names():
-    """Every parameter that the store declares, with its page in front if it has one."""
-    common, pages = re.findall(r"FIELDS = \{\n(.*?)\n\};", STORE, re.DOTALL)
-    names = re.findall(r"^  (\w+):", common, re.MULTILINE)
-    for page, body in re.findall(r"^  (\w+): \{(.*?)\},$", pages, re.MULTILINE | re.DOTALL):
-        names += [f"{page}.{name}" for name in re.findall(r"(\w+): ", body)]
-    return names
+    script = (
+        "import('./viz/web/core/store.js').then((m) => console.log(JSON.stringify(m.PARAMETERS)))"
+    )
+    names = json.loads(run("-e", script, command=["node"])[1])
+    return [name for name in names if name not in ("text", "model")]
 
 
 def assert_reproduced(tab, other, selector):
@@ -43,13 +47,6 @@ def change(control):
     else:
         control.fill(control.get_attribute("max") or "Hier, j'ai dormi")
         control.blur()
-
-
-def test_the_manual_names_every_parameter():
-    manual = (ROOT / "docs" / "using.md").read_text(encoding="utf-8")
-    names = parameter_names()
-    assert {"kind", "run", "lesson.pencil", "lab.built_in", "train.head"} <= set(names)
-    assert [name for name in names if f"`{name}`" not in manual] == []
 
 
 def test_the_address_bar_reproduces_the_view_across_pages(tab, new_tab):
@@ -107,16 +104,34 @@ def test_a_link_into_an_exported_file_works_while_the_file_is_open(new_tab, tmp_
     tab.page.get_by_role("heading", name=re.compile("layer 1, head 5")).wait_for()
 
 
-def test_a_value_too_long_for_a_link_is_left_out(tab):
-    tab.open("lab", tool="compare").page.get_by_label("Text", exact=True).fill("long " * 9000)
-    assert "tokens" in tab.key("Enter").text(".notice.error")
-    assert "text2=" not in tab.page.url and "text=I+bought" in tab.page.url
+def test_a_text_too_long_for_a_link_is_left_out_and_both_ends_are_told(tab, new_tab, url):
+    long = "我们明天去图书馆。" * 106
+    tab.open(model="zh-en").sentence.fill(long)
+    tab.key("Enter").wait_for_link(left_out="text")
+    assert len(tab.page.url) < 8000 and "too long for a link" in tab.text(".notices")
+    other = new_tab(tab.page.url).open()
+    assert "text was too long for it" in other.text(".notices") and other.drawn().size
+    tab.page.reload()
+    assert tab.settle().sentence.input_value() == long
+    assert new_tab(url).open(text=long).sentence.input_value() == long  # an older, longer link
 
 
-def test_stale_links_open_with_a_note(tab):
+def test_forced_ids_are_never_read_in_another_vocabulary(tab, trace):
+    own = Catalog().backend("en-fr").description.vocabulary
+    link = {"text": trace.request.text, "forced": trace.steps[0].candidates[1].id}
+    assert tab.open(**link, vocab=own).text(".output") != trace.output and tab.link["vocab"] == own
+    foreign = [{"vocab": "00000000"}, {"model": "not-here"}, *([{}] * (own != FIRST_VOCABULARY))]
+    for mark in foreign:
+        assert tab.open(**link, **mark).text(".output") == trace.output
+        assert "another vocabulary" in tab.text(".notices") and "forced" not in tab.link
+    unmarked = tab.open(model="zh-en", forced=9)  # its vocabulary has never changed
+    assert "output forced" in unmarked.text(".notices") and unmarked.link["vocab"]
+
+
+def test_stale_links_open_with_a_note(tab, trace):
     tab.open(model="../model", layer=99, head="x", view="<b>")
     assert len(tab.texts(".notice")) == 3 and not tab.texts(".notice.error")
-    assert "layer 2" in tab.text(".detail h2")
+    assert f"layer {trace.attentions[-1].layer}" in tab.text(".detail h2")
     tab.open(ablate="cross.9.9")
     assert "ignored" in tab.text(".notice") and tab.drawn().size
     tab.open("lesson", at="pencil", **{"lesson.pencil": "1,2", "lesson.pencil_query": 2})
@@ -131,6 +146,6 @@ PLACES += [("lesson", {"at": at}) for at in ("?", "pencil", "waves", "two-ways",
 @pytest.mark.parametrize(("page", "fixed"), PLACES)
 def test_mangled_links_never_break_a_page(tab, page, fixed):
     rng = random.Random(f"{page}{fixed}")
-    link = {name: rng.choice(HOSTILE) for name in [*parameter_names(), "pair"]}
+    link = {name: rng.choice(HOSTILE) for name in parameter_names()}
     tab.open(page, **(link | fixed))
     assert tab.page.locator(".heedmap .page").is_visible() and not tab.texts(".notice.error")

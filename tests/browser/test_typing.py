@@ -1,10 +1,13 @@
 """What the user types or presses is theirs, whatever is redrawn meanwhile."""
 
-from urllib.parse import parse_qsl, urlsplit
+import re
 
 import pytest
 
+from tests.helpers import FIXTURES, free_port, serving
+
 pytestmark = pytest.mark.full
+OWN = "My uncle repairs old clocks."
 
 # A form of the shared controls that redraws itself at once on each change, and on demand.
 FORM = """async (root) => {
@@ -27,10 +30,6 @@ FORM = """async (root) => {
   };
   redraw();
 }"""
-
-
-def link_of(tab):
-    return dict(parse_qsl(urlsplit(tab.page.url).query, keep_blank_values=True))
 
 
 def test_a_control_in_use_outlives_any_redraw(new_tab, url):
@@ -83,4 +82,96 @@ def test_tab_then_typing_sets_the_next_box_in_the_lab(tab):
     tab.key("Tab")
     tab.page.keyboard.type("42")
     tab.key("Enter")
-    assert (link_of(tab)["top_p"], link_of(tab)["seed"]) == ("0.9", "42")
+    assert (tab.link["top_p"], tab.link["seed"]) == ("0.9", "42")
+
+
+def test_a_sentence_is_taken_by_enter_by_tab_and_by_a_tap_elsewhere(new_tab, url, model):
+    tab = new_tab(url, has_touch=True, viewport={"width": 390, "height": 800}).open(text="")
+    keys = tab.page.keyboard
+    tab.sentence.tap()
+    keys.type("I miss")
+    tab.page.set_viewport_size({"width": 390, "height": 500})  # a phone's keyboard opens
+    tab.settle()
+    keys.type(" you.")
+    keys.press("Shift+Enter")
+    keys.type("Come home.")
+    assert tab.key("Enter").link["text"] == "I miss you.\nCome home."
+    assert tab.text(".output") == model.trace("I miss you.\nCome home.").output
+    keys.type("!")
+    assert tab.key("Tab").link["text"].endswith("home.!")
+    tab.sentence.fill(OWN)
+    tab.page.get_by_role("button", name="Share").tap()
+    tab.page.get_by_role("dialog").wait_for()
+    assert tab.settle().link["text"] == OWN
+
+
+def test_the_sentence_and_the_model_outlive_a_restart(new_tab):
+    port = free_port()
+    with serving(port=port) as url:
+        tab = new_tab(url).open()
+        tab.pick_model("Another model or folder…")
+        tab.page.get_by_label("Model name or folder").fill(str(FIXTURES / "checkpoint-v1"))
+        tab.key("Enter").wait_for_link(model="checkpoint-v1").type_sentence("2 7 1")
+        before = tab.press("Lines").link
+    with serving(port=port):
+        tab.page.wait_for_event("websocket")
+        tab.go_to("Decode")
+        assert tab.link == before and tab.text(".output") == "1 7 2"
+        assert tab.sentence.input_value() == "2 7 1" and not tab.texts(".notice")
+        tab.page.close()
+    tab.problems[:] = [
+        each
+        for each in tab.problems
+        if not re.search("ERR_|WebSocket|Client Error|not responding", each)
+    ]
+
+
+def test_a_dropped_request_is_sent_again_and_a_dead_server_can_be_retried(tab, model):
+    drops = [1]
+
+    def drop(route):
+        drops[0] -= 1
+        route.abort() if drops[0] >= 0 else route.continue_()
+
+    tab.open().page.route("**/ask/trace", drop)
+    assert tab.type_sentence(OWN).text(".output") == model.trace(OWN).output
+    drops[0] = 99
+    assert "cannot be reached" in tab.type_sentence("Hello.").text(".notice.error")
+    drops[0] = 0
+    assert tab.press("Try again").text(".output") == model.trace("Hello.").output
+    tab.problems[:] = [each for each in tab.problems if "ERR_FAILED" not in each]
+
+
+def test_own_text_carries_over_to_another_model_and_an_example_gives_way(tab):
+    english = tab.open().link["text"]
+    tab.pick_model("Chinese → English")
+    assert tab.wait_for_link(model="zh-en").link["text"] != english
+    tab.type_sentence("你好").pick_model("English → French")
+    assert tab.wait_for_link(model="en-fr").link["text"] == "你好"
+    tab.page.get_by_label("Examples").select_option(index=1)
+    assert tab.settle().link["text"] == english
+    assert tab.press("Restore my text").sentence.input_value() == "你好"
+
+
+def test_one_click_undoes_a_ready_experiment(tab):
+    tab.open("lab", text=OWN, text2="Side B", model="zh-en")
+    tab.page.get_by_role("button", name="Tired or wide?").click()
+    tab.page.get_by_role("button", name="Restore my text").click()
+    tab.wait_for_link(text=OWN, text2="Side B", model="zh-en", tool=None)
+    assert tab.sentence.input_value() == OWN
+
+
+def test_a_refused_target_keeps_its_box(tab, trace):
+    box = tab.open("lab", tool="steer").page.get_by_label("Target")
+    box.fill("très " * 400)
+    assert "Shorten" in tab.key("Enter").text(".notice.error")
+    assert box.input_value() == "très " * 400 and tab.text(".output") == trace.output
+    assert not tab.texts(".notice.experiment")
+
+
+def test_the_labs_bar_is_not_on_the_slides_after_back(tab):
+    tab.open("lesson", off="positions").go_to("Lab")
+    assert tab.texts(".notice.experiment")
+    tab.page.go_back()
+    tab.page.wait_for_selector(".page-lesson")
+    assert not tab.settle().texts(".notice.experiment")

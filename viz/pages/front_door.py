@@ -1,45 +1,31 @@
-"""Streamlit's own start page, told where the server is and what the views will need."""
+"""Streamlit's own start page, told what the views will need."""
 
-import html
-import json
 from collections.abc import Sequence
 from functools import cache
-from pathlib import Path
 
-import streamlit as st
 from starlette.requests import Request
 from starlette.responses import HTMLResponse
 from starlette.routing import Match, Route
 from starlette.types import Scope
 
+from viz.pages import internals
 from viz.pages.lifecycle import base_path
 from viz.server.assets import PLOTLY, STYLES, asset_paths
 from viz.server.routes import PREFIX
 
-_SHARED_MODULES = ("embedded.js", "shell.js", "core/", "fields/", "draw/", "views/")
-
-
-def _early_downloads(page: str) -> str:
-    """Without these the browser would idle while torch loads, and only then begin to fetch."""
-    web = html.escape(f"{base_path()}{PREFIX}/web/")
-    modules = (n for n in asset_paths() if n.startswith((*_SHARED_MODULES, f"pages/{page}.js")))
-    return (
-        f'<script async id="heedmap-plotly" src="{web}{PLOTLY}" onerror="this.remove()"></script>'
-        f'<link rel="preload" as="style" href="{web}{STYLES}">'
-    ) + "".join(f'<link rel="modulepreload" href="{web}{name}">' for name in modules)
+_SHARED_MODULES = ("embedded.js", "shell.js", "core/", "fields/", "frame/", "draw/", "views/")
 
 
 @cache
 def _start_page(page: str) -> str:
-    # Opened at /decode, Streamlit would first guess that /decode is the server's root,
-    # and log two failed requests.
-    root = (
-        "<script>window.__streamlit = "
-        f"{{BACKEND_BASE_URL: location.origin + {json.dumps(base_path())}}}</script>"
-    )
-    text = (Path(st.__file__).parent / "static" / "index.html").read_text(encoding="utf-8")
-    text = text.replace("<head>", f"<head>{root}", 1).replace(">Streamlit<", ">Heedmap<")
-    return text.replace("</head>", f"{_early_downloads(page)}</head>", 1)
+    """Without early downloads the browser would idle while torch loads, and only then fetch."""
+    web = f"./{PREFIX}/web/"  # relative, since a proxy may have taken a prefix off the path
+    modules = (n for n in asset_paths() if n.startswith((*_SHARED_MODULES, f"pages/{page}.js")))
+    downloads = (
+        f'<script async id="heedmap-plotly" src="{web}{PLOTLY}" onerror="this.remove()"></script>'
+        f'<link rel="preload" as="style" href="{web}{STYLES}">'
+    ) + "".join(f'<link rel="modulepreload" href="{web}{name}">' for name in modules)
+    return internals.start_page("Heedmap", downloads)
 
 
 class _PageRoute(Route):

@@ -2,6 +2,7 @@
 
 import contextlib
 import gc
+import os
 import socket
 import threading
 import webbrowser
@@ -9,10 +10,10 @@ from collections.abc import AsyncIterator
 
 import psutil
 import streamlit as st
-from streamlit import config, net_util
 
 from model.support.errors import HeedmapError
 from model.trace.request import Request
+from viz.pages import internals
 from viz.server.access import is_loopback
 from viz.server.assets import PLOTLY, compressed_asset
 from viz.server.catalog import CATALOG
@@ -44,8 +45,7 @@ def _wants_browser() -> bool:
     if CATALOG.settings.open_browser is not None:
         return CATALOG.settings.open_browser
     # Our config file always says headless. Only the user's own flag means it.
-    ours = config.get_where_defined("server.headless").endswith(".toml")
-    return ours or not st.get_option("server.headless")
+    return internals.is_from_config_file("server.headless") or not st.get_option("server.headless")
 
 
 def _warm_up() -> None:
@@ -58,10 +58,9 @@ def _warm_up() -> None:
 
 @contextlib.asynccontextmanager
 async def lifespan(_: object) -> AsyncIterator[None]:
-    # Streamlit asks an outside service for this machine's address when a foreign origin knocks.
-    vars(net_util).update(get_external_ip=lambda: None, get_internal_ip=lambda: None)
+    internals.never_look_up_own_address()
     address = st.get_option("server.address") or "0.0.0.0"
-    CATALOG.settings.classroom |= not is_loopback(address)
+    CATALOG.settings.classroom |= not is_loopback(address) or os.getenv("HEEDMAP_CLASSROOM") == "1"
     QUICK.submit("start", _warm_up)
     threading.Thread(target=compressed_asset, args=(PLOTLY,), daemon=True).start()
 

@@ -1,16 +1,21 @@
-"""Every page is the same frame: the sentence bar, then one view that lives in the browser."""
+"""Every page is the same frame: the sentence bar and the model list, then one view."""
 
-from dataclasses import asdict
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import streamlit as st
-from streamlit.navigation.page import StreamlitPage
 
+from model.backends.doubts import OPENING
+from model.backends.hub import has_extra
 from model.backends.locate import DEFAULT_MODEL
 from model.support.errors import HeedmapError
-from viz.pages.lifecycle import base_path, join_links
-from viz.pages.picker import literal, model_opener, model_picker, switch_model
+from model.trace.request import checked
+from viz.pages import internals
+from viz.pages.lifecycle import join_links
+from viz.pages.picker import literal, model_opener, model_picker, return_to_model, switch_model
 from viz.pages.visit import Visit, current_visit
 from viz.server.catalog import CATALOG
 from viz.server.routes import PREFIX
@@ -19,39 +24,59 @@ if TYPE_CHECKING:
     from model.backends.base import Description
 
 _HERE = Path(__file__).resolve().parent
-_FRAME_STYLE = (_HERE / "frame.css").read_text(encoding="utf-8")
 _LOGO, _ICON = ((_HERE / name).read_text(encoding="utf-8") for name in ("logo.svg", "icon.svg"))
-# The views are served as files. This stub is all that Streamlit sends on each rerun.
-_STUB = """export default function (component) {
-  const views = import(new URL(component.data.root + "web/embedded.js", location.origin).href);
-  views.then((module) => module.render(component));
-}"""
+
+# What to offer when the small translator doubts its own output.
+_STRONGER = {"weak": "en-fr", "model": "t5-small", "prefix": "translate English to French: "}
 
 
-def set_up_page(pages: dict[str, StreamlitPage]) -> None:
+@dataclass(frozen=True)
+class _Wish:
+    """The browser asks for another model or page."""
+
+    number: int
+    page: str = ""
+    model: str = ""
+    source: str | None = None  # sent when the tab had this model before its session was lost
+
+
+def _stub(function: str) -> str:
+    """The views are served as files, and this is all that Streamlit sends on each rerun.
+
+    They lie beside the address that the browser first loaded, whatever a proxy has put before it.
+    """
+    return f"""export default function (component) {{
+  const [loaded] = performance.getEntriesByType("navigation");
+  import(new URL("{PREFIX}/web/embedded.js", loaded.name).href)
+    .then((module) => module.{function}(component));
+}}"""
+
+
+def run_pages(names: Sequence[str]) -> None:
+    """The first page is the home page."""
+    pages = {
+        name: st.Page(partial(_draw, name), title=name.title(), url_path=name, default=not index)
+        for index, name in enumerate(names)
+    }
     st.set_page_config(page_title="Heedmap", page_icon=_ICON, layout="wide")
     st.logo(_LOGO, size="large")
-    st.html(f"<style>{_FRAME_STYLE}</style>")
+    st.html(f"<style>{internals.STYLE}</style>")
     visit = current_visit()
-    visit.pages = pages
-    if name := visit.next_page:
-        visit.next_page = ""
-        st.switch_page(pages[name])
-
-
-def page(name: str, is_home: bool) -> StreamlitPage:
-    return st.Page(lambda: _draw(name), title=name.title(), url_path=name, default=is_home)
+    wanted, visit.next_page = visit.next_page, ""
+    if wanted in pages:
+        st.switch_page(pages[wanted])
+    st.navigation(list(pages.values()), position="top").run()
 
 
 def _draw(name: str) -> None:
     visit = current_visit()
+    visit.toys = list(filter(CATALOG.is_toy, visit.toys))
     if not CATALOG.knows(visit.model, visit.owner):
-        visit.toys = [key for key in visit.toys if key != visit.model]
-        visit.model, visit.text = CATALOG.settings.default_model, None
-        visit.notes = ["That model is no longer on the server. Train it again to get it back."]
+        visit.model = CATALOG.settings.default_model
+        visit.substitution = "That model is no longer on the server. Train it again to get it back."
     bar = st.container(horizontal=True, key="sentence-bar", gap="small")
     notices = st.container(key="notices")
-    model, notes = visit.model, list(visit.notes)
+    model, notes = visit.model, []
     try:
         with notices, st.spinner("Opening the model…"):
             about = CATALOG.backend(model).description
@@ -63,77 +88,48 @@ def _draw(name: str) -> None:
             model_picker(visit, paper_only=False)
         notices.error(literal(str(error)))
         return
-    if visit.text is None:
-        visit.text = about.examples[0]
     if name != "train":
         with bar:
-            _sentence_bar(visit, about, name)
-    if visit.wanted and name != "train":
-        with notices:
-            model_opener(visit)
+            sentence = st.components.v2.component(
+                "heedmap_bar", js=_stub("renderBar"), isolate_styles=False
+            )
+            sentence(key="sentence")
+            model_picker(visit, paper_only=name == "lesson")
+        if visit.wanted:
+            with notices:
+                model_opener(visit)
     _view(name, visit, model, about, notes)
 
 
-def _sentence_bar(visit: Visit, about: "Description", name: str) -> None:
-    state = st.session_state
-
-    def typed() -> None:
-        visit.text, visit.pair = state.sentence, state.get("pair", "")
-        visit.notes.clear()
-
-    def picked() -> None:
-        visit.text, visit.pair = state.example or visit.text, ""
-
-    state.sentence, state.example, state.examples = visit.text, None, about.examples
-    hint = "Type a sentence and press Enter"
-    st.text_input("Sentence", key="sentence", on_change=typed, placeholder=hint)
-    if about.takes_pairs:
-        state.pair = visit.pair
-        st.text_input(
-            "Paired text",
-            key="pair",
-            on_change=typed,
-            placeholder="Second sentence (optional)",
-            label_visibility="collapsed",
-        )
-    st.selectbox(
-        "Examples",
-        about.examples,
-        key="example",
-        on_change=picked,
-        placeholder="Examples",
-        index=None,
-        label_visibility="collapsed",
-    )
-    model_picker(visit, paper_only=name == "lesson")
+def _can_offer(visit: Visit, key: str) -> bool:
+    return (visit.owner and has_extra()) or key in CATALOG.shared_keys()
 
 
 def _view(name: str, visit: Visit, model: str, about: "Description", notes: list[str]) -> None:
     def on_open() -> None:
-        """A view asked for another sentence, model or page."""
-        wish = st.session_state[f"view-{name}"].open
-        if not isinstance(wish, dict):
-            return
-        if isinstance(wish.get("model"), str):
-            switch_model(visit, wish["model"])
-        if isinstance(wish.get("text"), str):
-            visit.text, visit.pair = wish["text"], ""
-            st.session_state.examples = ()  # keep it even if a download comes first
-        if wish.get("page") in visit.pages:
-            visit.next_page = wish["page"]
+        wish = checked(st.session_state[f"view-{name}"].open, _Wish)
+        visit.answered, visit.next_page = wish.number, wish.page
+        if wish.source is not None:
+            return_to_model(visit, wish.model, wish.source)
+        elif wish.model:
+            switch_model(visit, wish.model)
 
-    context = {
-        "root": f"{base_path()}{PREFIX}/",
+    can_reopen = visit.owner and not CATALOG.is_toy(visit.model)
+    data = {  # FrameData in web/frame/types.d.ts
         "page": name,
-        "visitor": visit.id,
+        "session": visit.id,
+        "answered": visit.answered,
+        "chosen": visit.model,
+        "source": CATALOG.source_of(visit.model) if can_reopen else "",
+        "substitution": visit.substitution,
         "model": model,
         "about": asdict(about),
-        "text": visit.text,
-        "pair": visit.pair if about.takes_pairs else "",
         "models": [*CATALOG.usable_keys(visit.owner, name in ("lab", "lesson")), *visit.toys],
         "owner": visit.owner,
         "notes": notes,
+        "doubt": OPENING,
+        "stronger": _STRONGER | {"usable": _can_offer(visit, _STRONGER["model"])},
         "join": join_links()[:1],
     }
-    view = st.components.v2.component("heedmap_view", js=_STUB, isolate_styles=False)
-    view(data=context, key=f"view-{name}", on_open_change=on_open)
+    view = st.components.v2.component("heedmap_view", js=_stub("renderView"), isolate_styles=False)
+    view(data=data, key=f"view-{name}", on_open_change=on_open)

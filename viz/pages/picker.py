@@ -29,14 +29,17 @@ def _title(key: str) -> str:
 
 
 def switch_model(visit: Visit, key: str) -> None:
-    """The user's own sentence carries over. An example gives way to the new model's."""
-    before = visit.model
     if not visit.choose_model(key):
         visit.wanted = key if visit.owner and key in (*SUGGESTED, ANOTHER) else ""
-    elif visit.model != before:
-        visit.notes.clear()
-        if visit.text in st.session_state.get("examples", ()):
-            visit.text = None
+
+
+def return_to_model(visit: Visit, key: str, source: str) -> None:
+    """Give a tab back the model that it had before the server restarted."""
+    if visit.choose_model(key):
+        return
+    visit.model = CATALOG.settings.default_model
+    visit.substitution = f"The server no longer has {key}, so this is {visit.model}."
+    visit.wanted = source if visit.owner else ""
 
 
 def model_picker(visit: Visit, paper_only: bool) -> None:

@@ -181,7 +181,8 @@ def unknown_model() -> HeedmapError:
 
 
 def short_name(name: str) -> str:
-    return next((short for short, full in SUGGESTED.items() if full == name), name)
+    whole = full_name(name)
+    return next((short for short, full in SUGGESTED.items() if full == whole), whole)
 
 
 def is_downloaded(name: str) -> bool:

@@ -1,12 +1,15 @@
 // What every page shares: the current trace, the output line, notices, keys and the link.
 
 import { useLanguage } from "./core/captions.js";
-import { div, fill, h, isForControl, messageOf, notice, span } from "./core/dom.js";
+import { div, fill, fillOnChange, h, isForControl, messageOf, notice, span } from "./core/dom.js";
 import { describe, NO_EXPERIMENT, requestOf } from "./core/experiment.js";
+import { Unanswered } from "./core/server.js";
 import { writeLink } from "./core/store.js";
 import { useTheme } from "./core/theme.js";
 import { Trace } from "./core/trace.js";
 import { button } from "./draw/controls.js";
+import { continues, newTokensBox, outputLine } from "./frame/output.js";
+import { checkVocabulary } from "./frame/vocabulary.js";
 
 /** @type {Record<string, () => Promise<{mount(root: HTMLElement, app: App): Page}>>} */
 const PAGES = {
@@ -33,8 +36,9 @@ const NARROW = 860;
  * @property {Abilities} can
  * @property {import("./core/store.js").Store} store
  * @property {() => "light" | "dark"} theme
- * @property {(wish: {page?: string, model?: string, text?: string}) => void} open
- * @property {(context: Context, choices: string[][]) => void} writeLink
+ * @property {(wish: Wish, replaced?: Partial<State>) => void} open
+ * @property {(context: Context, choices: string[][]) => string[]} reflect shows the state outside
+ *   the page, as in the address bar, and returns the names that had no room there
  */
 
 export class App {
@@ -65,8 +69,11 @@ export class App {
     /** @type {Promise<void> | null} */
     this.drawing = null;
     this.outdated = false;
+    /** @type {string[]} */
+    this.leftOut = [];
 
     this.output = h("p", { class: "output", dir: "auto", "aria-live": "polite" });
+    this.length = div("new-tokens");
     this.notices = div("notices");
     this.body = div("page");
     const menu = (/** @type {"openShare" | "openExport"} */ name) => async () =>
@@ -78,7 +85,7 @@ export class App {
     );
     this.root = div(
       `heedmap page-${context.page}`,
-      div("status", this.output, this.actions),
+      div("status", this.output, this.length, this.actions),
       this.notices,
       this.body,
     );
@@ -89,7 +96,7 @@ export class App {
     addEventListener("keydown", (event) => this.onKey(event), { signal });
     addEventListener("resize", () => this.refresh(), { signal });
     this.store.onChange = () => this.refresh();
-    this.store.onQuietChange = () => this.writeLink();
+    this.store.onQuietChange = () => this.reflect();
     this.refresh();
   }
 
@@ -123,15 +130,23 @@ export class App {
 
   /**
    * Go to another page, model or sentence, with these choices.
-   * @param {Parameters<Host["open"]>[0]} wish
+   * @param {Wish} wish
    * @param {Partial<State>} [choices]
    */
   open(wish, choices = {}) {
-    const { model = this.context.model, text = this.context.text } = wish;
+    const replaced = Object.entries(this.store.state).filter(([name]) => name in choices);
+    this.chooseOnArrival(wish, choices);
+    this.host.open(wish, Object.fromEntries(replaced));
+  }
+
+  /**
+   * @param {Wish} wish
+   * @param {Partial<State>} choices
+   */
+  chooseOnArrival({ page, model = this.context.model, text = this.context.text }, choices) {
     const changes = model !== this.context.model || text !== this.context.text;
-    if (changes && !wish.page) this.onArrival = { model, choices };
-    else this.store.set(choices);
-    if (changes || wish.page) this.host.open(wish);
+    this.onArrival = changes && !page ? { model, choices } : null;
+    if (!this.onArrival) this.store.set(choices);
   }
 
   /** @param {Context} context */
@@ -148,8 +163,8 @@ export class App {
     this.refresh();
   }
 
-  writeLink() {
-    this.host.writeLink(this.context, writeLink(this.store.state, this.context.page));
+  reflect() {
+    this.leftOut = this.host.reflect(this.context, writeLink(this.store.state, this.context.page));
   }
 
   /** Redraw. Calls made during a draw are merged into one more. */
@@ -168,47 +183,73 @@ export class App {
     return this.drawing;
   }
 
+  /** Whether the Lab's switches and steering apply here. */
+  get experiments() {
+    return this.can.run && !["lesson", "train"].includes(this.context.page);
+  }
+
+  /**
+   * The trace to draw. If its target is refused, the one without it, so that the box can be mended.
+   * @param {ModelRequest} request
+   * @returns {Promise<{trace: Trace, refusal?: Error}>}
+   */
+  async load(request) {
+    const { model, page } = this.context;
+    const isCurrent = JSON.stringify(this.trace?.origin) === JSON.stringify({ model, request });
+    if (isCurrent || page === "train") return { trace: this.trace };
+    try {
+      return { trace: await Trace.load(this.server, model, request) };
+    } catch (error) {
+      const { target, ...rest } = request;
+      if (!target || !isRefusal(error) || this.store.fromLink) throw error;
+      return { ...(await this.load(rest)), refusal: error };
+    }
+  }
+
   async draw() {
     const { context, store, server } = this;
     useTheme((this.root.dataset.theme = this.host.theme()));
-    this.writeLink();
-    const needsTrace = context.page !== "train";
-    const request = requestOf(
-      context,
-      this.can.run && context.page !== "lesson" ? store.state : undefined,
-    );
-    const origin = { model: context.model, request };
+    if (this.experiments) checkVocabulary(store, context.about?.vocabulary ?? "");
+    this.reflect();
+    const request = requestOf(context, this.experiments ? store.state : undefined);
     try {
-      const isCurrent =
-        !needsTrace || JSON.stringify(this.trace?.origin) === JSON.stringify(origin);
-      const [module, trace] = await Promise.all([
+      const [module, { trace, refusal }] = await Promise.all([
         PAGES[context.page](),
-        isCurrent ? this.trace : Trace.load(server, context.model, request),
+        this.load(request),
         useLanguage(server, context.page === "lesson" ? store.state.lang : "en"),
       ]);
       this.trace = trace;
       this.body.hidden = this.actions.hidden = false;
-      this.output.textContent = needsTrace ? outputLine(trace) : "";
+      this.drawOutput(trace?.info);
       this.page ??= module.mount(this.body, this);
-      if (store.fromLink && needsTrace) this.checkLink();
-      this.drawNotices(needsTrace ? trace.info.notes : []);
+      if (store.fromLink && trace) this.checkLink();
+      this.drawNotices(trace?.info.notes ?? [], refusal);
     } catch (error) {
-      if (store.fromLink && describe(request).length && context.text.trim()) {
+      if (store.fromLink && isRefusal(error) && describe(request).length && context.text.trim()) {
         store.set(NO_EXPERIMENT);
-        return void store.notes.push(`The link's Lab switches were ignored. ${messageOf(error)}`);
+        return void store.notes.push(`The link's Lab switches were ignored. ${error.message}`);
       }
-      store.fromLink = false;
+      if (isRefusal(error)) store.fromLink = false;
       this.body.hidden = this.actions.hidden = true;
       this.root.classList.remove("presenting"); // uncover the sentence bar, where the remedy is
-      this.output.textContent = "";
-      return this.drawNotices([], messageOf(error));
+      this.drawOutput();
+      return this.drawNotices([], error);
     }
     try {
       await this.page.update();
     } catch (error) {
       if (error instanceof TypeError || error instanceof RangeError) console.error(error); // our fault
-      this.drawNotices([], messageOf(error));
+      this.drawNotices([], error);
     }
+  }
+
+  /** @param {TraceHeader} [info] */
+  drawOutput(info) {
+    const line = info && outputLine(info);
+    // A screen reader reads it out whenever it is written.
+    fillOnChange(this.output, [line instanceof Node ? line.textContent : line], () => line);
+    const hasLength = this.experiments && this.context.about?.task === "continue";
+    fill(this.length, info && hasLength && newTokensBox(info, this.store));
   }
 
   /** Say so, once, if the link points at something that this model or text lacks. */
@@ -233,31 +274,66 @@ export class App {
     store.fromLink = false;
   }
 
+  /** What is not as usual in the picture, or in the request that failed. */
+  activeSwitches() {
+    const { context, store, trace } = this;
+    if (!this.can.run) return trace ? describe(trace.info.request, !continues(trace.info)) : [];
+    if (!this.experiments) return [];
+    if (this.body.hidden) return describe(requestOf(context, store.state));
+    return describe(trace.origin.request, context.about?.task !== "continue");
+  }
+
   /**
    * @param {string[]} notes
-   * @param {string} [error]
+   * @param {unknown} [error]
    */
   drawNotices(notes, error) {
     const { context, store, trace } = this;
-    const active = describe(
-      this.can.run || !trace ? requestOf(context, store.state) : trace.info.request,
-    );
-    const unused = ["lesson", "train"].includes(context.page) ? " (not applied on this page)" : "";
+    const active = this.activeSwitches();
     const rounding = trace?.info.rounded
       ? ["To keep this file small, Q, K and V are rounded to about three digits."]
       : [];
+    const unlinked = this.leftOut.length
+      ? [
+          `The ${this.leftOut.join(" and ")} is too long for a link, so links to this view leave it out.`,
+        ]
+      : [];
+    const failure = !!error && notice(messageOf(error), context.text.trim() ? "error" : "note");
+    if (failure && error instanceof Unanswered && !error.refused) {
+      failure.append(
+        " ",
+        button("Try again", () => this.refresh()),
+      );
+    }
     fill(
       this.notices,
-      error && notice(error, context.text.trim() ? "error" : "note"),
+      failure,
       active.length > 0 &&
         div(
           "notice experiment",
-          h("b", {}, `Lab switches on${unused}:`),
+          h("b", {}, "Lab switches on:"),
           active.map((phrase) => span("chip", phrase)),
           this.can.run && button("Reset", () => store.set(NO_EXPERIMENT)),
         ),
-      [...context.notes, ...store.notes, ...notes, ...rounding].map((note) => notice(note)),
+      [...context.notes, ...store.notes, ...notes, ...rounding, ...unlinked].map((note) =>
+        this.noticeOf(note),
+      ),
     );
+  }
+
+  /**
+   * A small model's doubt of its own output is no fault, and there may be a better model to try.
+   * @param {string} note
+   */
+  noticeOf(note) {
+    const { doubt, stronger, model, page } = this.context;
+    if (!doubt || !note.startsWith(doubt)) return notice(note);
+    const line = notice(note, "calm");
+    if (stronger?.usable && model === stronger.weak && page !== "lesson") {
+      const open = () => this.open({ model: stronger.model, prefixed: true });
+      line.append(" ", button(`Try it on ${stronger.model}`, open));
+    }
+    return line;
   }
 
   dispose() {
@@ -267,7 +343,8 @@ export class App {
   }
 }
 
-/** @param {Trace} trace */
-function outputLine({ info }) {
-  return info.decoder && !info.encoder && info.output ? `…${info.output}` : info.output;
-}
+/**
+ * @param {unknown} error
+ * @returns {error is Unanswered}
+ */
+const isRefusal = (error) => error instanceof Unanswered && error.refused;

@@ -45,12 +45,12 @@ const theme = () => (dark.matches ? "dark" : "light");
  * @param {Context} context
  * @param {string[][]} choices
  */
-function writeLink(context, choices) {
-  if (location.protocol === "about:") return; // a notebook's frame has no address
-  replaceAddress("#", [["page", context.page], ["text", context.text], ...choices]);
+function reflect(context, choices) {
+  if (location.protocol === "about:") return []; // a notebook's frame has no address
+  return replaceAddress("#", [["page", context.page], ["text", context.text], ...choices]);
 }
 
-/** @param {{page?: string, text?: string}} wish */
+/** @param {Wish} wish */
 function open(wish) {
   if (wish.text && wish.text !== text) store.forgetText();
   page = data.pages.find((each) => each === wish.page) ?? page;
@@ -86,7 +86,7 @@ function open(wish) {
     notes: [],
     join: [],
   };
-  app = new App(main, context, { server, can, store, theme, open, writeLink });
+  app = new App(main, context, { server, can, store, theme, open, reflect });
 }
 
 main.append(header);

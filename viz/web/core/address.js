@@ -1,21 +1,63 @@
 // Keeping the address bar current.
 
-// Servers refuse very long addresses, so the longest values are left out of such a link.
-const LONGEST_LINK = 30000;
+// nginx refuses a request line of 8 kB, so the longest values are left out of such a link.
+export const LONGEST_LINK = 8000;
+export const LEFT_OUT = "left_out";
+const WHOLE_LINK = "heedmap-link";
 const RETRY_MS = 1000;
 let retry = 0;
 
 /**
- * @param {"?" | "#"} mark
+ * @param {string[][]} pairs
+ * @param {number} room
+ */
+export function fitLink(pairs, room) {
+  const link = new URLSearchParams(pairs);
+  const size = (/** @type {string[]} */ pair) => String(new URLSearchParams([pair])).length;
+  const leftOut = [];
+  for (const [name] of [...pairs].sort((a, b) => size(b) - size(a))) {
+    if (String(link).length < room) break;
+    leftOut.push(name);
+    link.delete(name);
+    link.set(LEFT_OUT, leftOut.join(","));
+  }
+  return { link, leftOut };
+}
+
+/**
+ * Browsers may refuse storage. Then a reload loses what a link would.
+ * @template T
+ * @param {(storage: Storage) => T} use
+ */
+function withStorage(use) {
+  try {
+    return use(sessionStorage);
+  } catch {
+    return null;
+  }
+}
+
+/** This page's link. On a reload, that includes what the address had no room for. */
+export function openedLink() {
+  const link = new URLSearchParams(location.search);
+  const [short, whole] = JSON.parse(withStorage((kept) => kept.getItem(WHOLE_LINK)) ?? "[]");
+  return short === String(link) ? new URLSearchParams(whole) : link;
+}
+
+/**
+ * Returns the names that were left out.
+ * @param {"?" | "#"} mark what follows a "#" reaches no server, and so has no limit
  * @param {string[][]} pairs
  */
 export function replaceAddress(mark, pairs) {
   clearTimeout(retry);
-  const link = new URLSearchParams(pairs);
-  for (const [name] of [...pairs].sort((a, b) => b[1].length - a[1].length)) {
-    if (String(link).length > LONGEST_LINK) link.delete(name);
+  const room =
+    mark === "#" ? Infinity : LONGEST_LINK - `${location.origin}${location.pathname}?`.length;
+  const { link, leftOut } = fitLink(pairs, room);
+  if (leftOut.length) {
+    withStorage((kept) => kept.setItem(WHOLE_LINK, JSON.stringify([String(link), pairs])));
   }
-  if (mark + link === (mark === "?" ? location.search : location.hash)) return;
+  if (mark + link === (mark === "?" ? location.search : location.hash)) return leftOut;
   // Past a rate limit, Safari and Firefox throw and Chromium does nothing. So look again later.
   retry = setTimeout(() => replaceAddress(mark, pairs), RETRY_MS);
   try {
@@ -23,4 +65,5 @@ export function replaceAddress(mark, pairs) {
   } catch {
     // the retry deals with it
   }
+  return leftOut;
 }

@@ -85,7 +85,7 @@ export const scroller = (label, ...children) =>
 
 /**
  * @param {string} message
- * @param {"note" | "error"} [tone]
+ * @param {"note" | "error" | "calm"} [tone]
  */
 export const notice = (message, tone = "note") =>
   h("p", { class: `notice ${tone}`, role: tone === "error" ? "alert" : "status" }, message);

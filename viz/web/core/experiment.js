@@ -17,6 +17,7 @@ export const NO_STEERING = initialOf(
   "seed",
   "beams",
   "length",
+  "prompt_only",
 );
 export const NO_EXPERIMENT = { ...NO_STEERING, ...initialOf("ablate", "block", "off") };
 
@@ -34,13 +35,42 @@ function switchesOf({ ablate, block, off }) {
 
 /**
  * @param {State} state
+ * @param {About} [about]
  * @returns {NonNullable<ModelRequest["search"]>}
  */
-function searchOf({ strategy, temperature, top_k, top_p, seed, beams, length }) {
+function searchOf(
+  { strategy, temperature, top_k, top_p, seed, beams, length, prompt_only },
+  about,
+) {
   return {
     ...(strategy === "sample" && { strategy, temperature, top_k, top_p, seed }),
     ...(strategy === "beam" && { strategy, beams }),
+    ...(prompt_only && about?.task === "continue" && { max_new_tokens: 0 }),
     ...(length && { max_new_tokens: length }),
+  };
+}
+
+/**
+ * The chosen source and target, if this model has them.
+ * @param {About} about
+ * @param {State} state
+ */
+export const languagesOf = (about, { languages }) =>
+  languages.length === 2 && languages.every((code) => about.languages.includes(code))
+    ? languages
+    : null;
+
+/**
+ * @param {About} about
+ * @param {State} state
+ */
+function framingOf(about, state) {
+  const chat = about.chats && state.chat;
+  const languages = languagesOf(about, state);
+  return {
+    ...(chat && { chat }),
+    ...(chat && state.system.trim() && { history: [{ role: "system", content: state.system }] }),
+    ...(languages && { languages }),
   };
 }
 
@@ -50,13 +80,14 @@ function searchOf({ strategy, temperature, top_k, top_p, seed, beams, length }) 
  * @param {State} [state]
  * @returns {ModelRequest}
  */
-export function requestOf({ text, pair }, state) {
+export function requestOf({ text, pair, about }, state) {
   const plain = { text, ...(pair && { pair }) };
   if (!state) return plain;
   const switches = switchesOf(state);
-  const search = searchOf(state);
+  const search = searchOf(state, about);
   return {
     ...plain,
+    ...(about && framingOf(about, state)),
     ...(state.forced.length ? { target: state.forced } : state.target && { target: state.target }),
     ...(Object.keys(search).length && { search }),
     ...(Object.keys(switches).length && { switches }),
@@ -66,8 +97,9 @@ export function requestOf({ text, pair }, state) {
 /**
  * One short phrase for each thing that is not as usual.
  * @param {ModelRequest} request
+ * @param {boolean} [withLength] false where the length has a control of its own
  */
-export function describe({ target, search = {}, switches = {} }) {
+export function describe({ target, search = {}, switches = {} }, withLength = true) {
   const { ablate = [], block = [] } = switches;
   const heads = ablate.map(([kind, layer, head]) => `${kind} L${layer} H${head} off`);
   return [
@@ -79,6 +111,6 @@ export function describe({ target, search = {}, switches = {} }) {
     ...(target?.length ? ["output forced"] : []),
     ...(search.strategy === "sample" ? [`sampling, seed ${search.seed}`] : []),
     ...(search.strategy === "beam" ? [`beam search, ${search.beams} beams`] : []),
-    ...(search.max_new_tokens ? [`at most ${search.max_new_tokens} tokens`] : []),
+    ...(withLength && search.max_new_tokens ? [`at most ${search.max_new_tokens} tokens`] : []),
   ];
 }

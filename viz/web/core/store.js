@@ -4,6 +4,7 @@ import { LAB_CONTROLS, LAB_FIELDS, TRAIN_CONTROLS } from "../fields/lab.js";
 import { LESSON_CONTROLS, LESSON_FIELDS } from "../fields/lesson.js";
 import { REQUEST_FIELDS } from "../fields/request.js";
 import { VIEW_FIELDS } from "../fields/views.js";
+import { LEFT_OUT } from "./address.js";
 
 export { SHUFFLES } from "../fields/lesson.js";
 export { SPEEDS } from "../fields/views.js";
@@ -11,6 +12,15 @@ export { SPEEDS } from "../fields/views.js";
 const FIELDS = { ...VIEW_FIELDS, ...LESSON_FIELDS, ...LAB_FIELDS, ...REQUEST_FIELDS };
 // Controls of one page. They are spelled "page.name", and only in that page's link.
 const PAGE_FIELDS = { lesson: LESSON_CONTROLS, lab: LAB_CONTROLS, train: TRAIN_CONTROLS };
+
+/** Every name that a link can hold. */
+export const PARAMETERS = [
+  ...["text", "pair", "model", LEFT_OUT],
+  ...Object.keys(FIELDS),
+  ...Object.entries(PAGE_FIELDS).flatMap(([page, fields]) =>
+    Object.keys(fields).map((name) => `${page}.${name}`),
+  ),
+];
 
 /** @typedef {Record<string, import("./fields.js").Field<any>>} Fields */
 /**
@@ -92,13 +102,26 @@ export class Store {
     const { choices, ignored } = readLink(link);
     /** @type {State} */
     this.state = { ...INITIAL, ...choices };
-    /** What to tell the reader about the link they opened. */
-    this.notes = ignored.length
-      ? [`Part of this link could not be read, and was ignored: ${ignored.join(", ")}.`]
-      : [];
     this.fromLink = true;
     this.onChange = () => {};
     this.onQuietChange = () => {};
+    const missing = PARAMETERS.filter((name) => link.get(LEFT_OUT)?.split(",").includes(name));
+    if (missing.includes("text")) this.forgetText();
+    /**
+     * What to tell the reader about the link they opened.
+     * @type {string[]}
+     */
+    this.notes = [];
+    if (ignored.length) {
+      this.notes.push(
+        `Part of this link could not be read, and was ignored: ${ignored.join(", ")}.`,
+      );
+    }
+    if (missing.length) {
+      this.notes.push(
+        `This link's ${missing.join(" and ")} was too long for it, and was left out.`,
+      );
+    }
   }
 
   /** @param {Partial<State>} changes */
@@ -106,6 +129,14 @@ export class Store {
     this.state = { ...this.state, ...changes };
     this.notes = [];
     this.onChange();
+  }
+
+  /**
+   * With no redraw, and leaving the notes.
+   * @param {Partial<State>} changes
+   */
+  setQuietly(changes) {
+    this.state = { ...this.state, ...changes };
   }
 
   /**
@@ -125,7 +156,7 @@ export class Store {
    * @param {Partial<State[P]>} changes
    */
   adjustQuietly(page, changes) {
-    this.state = { ...this.state, [page]: { ...this.state[page], ...changes } };
+    this.setQuietly({ [page]: { ...this.state[page], ...changes } });
     this.onQuietChange();
   }
 

@@ -1,0 +1,108 @@
+// The sentence bar: the text, and whatever else this model takes with it.
+
+import { fillOnChange, h } from "../core/dom.js";
+import { languagesOf } from "../core/experiment.js";
+import { button, checkbox, select, textArea } from "../draw/controls.js";
+
+const LONGEST_OPTION = 70;
+const MOST_ROWS = 3;
+
+/**
+ * @typedef {import("./input.js").Texts} Texts
+ * @typedef {object} BarActions
+ * @property {(texts: Partial<Texts>) => void} type
+ * @property {(text: string) => void} pickExample
+ * @property {() => void} restore
+ * @property {(choices: Partial<State>) => void} choose
+ */
+
+/**
+ * @param {string} label
+ * @param {string} value
+ * @param {string} placeholder
+ * @param {(value: string) => void} onChange
+ */
+const box = (label, value, placeholder, onChange) =>
+  textArea(label, value, onChange, {
+    placeholder,
+    enterkeyhint: "go",
+    title: "Enter runs it. Shift+Enter starts a new line.",
+    rows: Math.min(MOST_ROWS, value.split("\n").length),
+  });
+
+/**
+ * @param {string[]} examples
+ * @param {Texts[]} recent
+ * @param {BarActions} actions
+ */
+function examplesMenu(examples, recent, actions) {
+  const option = (/** @type {string} */ text) =>
+    h("option", {}, text.length > LONGEST_OPTION ? `${text.slice(0, LONGEST_OPTION)}…` : text);
+  /** @param {{currentTarget: HTMLSelectElement}} event */
+  function onchange({ currentTarget }) {
+    const index = currentTarget.selectedIndex - 1;
+    if (index < 0) return;
+    if (index < examples.length) actions.pickExample(examples[index]);
+    else actions.type(recent[index - examples.length]);
+    currentTarget.selectedIndex = 0;
+  }
+  return h(
+    "select",
+    { class: "examples", "aria-label": "Examples", onchange },
+    h("option", {}, "Examples"),
+    examples.map(option),
+    recent.length > 0 &&
+      h(
+        "optgroup",
+        { label: "What you typed" },
+        recent.map(({ text }) => option(text)),
+      ),
+  );
+}
+
+/**
+ * @param {About} about
+ * @param {State} state
+ * @param {BarActions} actions
+ */
+function languageMenus(about, state, { choose }) {
+  const [source, target] = languagesOf(about, state) ?? about.usual_languages ?? [];
+  /** @type {[string, string][]} */
+  const options = about.languages.map((code) => [code, code]);
+  const [from, into] = [source, target].map((code) => code ?? about.languages[0]);
+  return [
+    select("From", options, from, (code) => choose({ languages: [code, into] })),
+    select("Into", options, into, (code) => choose({ languages: [from, code] })),
+  ];
+}
+
+/**
+ * @param {HTMLElement} root
+ * @param {Context & {about: About}} context
+ * @param {State} state
+ * @param {import("./input.js").Input} input
+ * @param {BarActions} actions
+ */
+export function drawBar(root, { text, pair, about }, state, { recent, displaced }, actions) {
+  const { chat, system, languages } = state;
+  const chatting = about.chats && chat;
+  const inputs = [text, pair, about.name, chat, system, languages, recent, !!displaced];
+  const [pairName, pairHint] =
+    about.task === "answer"
+      ? ["Passage", "The passage that holds the answer"]
+      : ["Paired text", "Second text (optional)"];
+  fillOnChange(root, inputs, () => [
+    box("Sentence", text, `Type a ${chatting ? "message" : "sentence"} and press Enter`, (text) =>
+      actions.type({ text, ...(about.takes_pairs && { pair }) }),
+    ),
+    about.takes_pairs && box(pairName, pair, pairHint, (pair) => actions.type({ text, pair })),
+    chatting &&
+      box("System prompt", system, "System prompt (optional)", (system) =>
+        actions.choose({ system }),
+      ),
+    displaced && button("Restore my text", actions.restore, { title: displaced.wish.text }),
+    about.chats && checkbox("Chat", chat, (chat) => actions.choose({ chat })),
+    about.languages.length > 0 && languageMenus(about, state, actions),
+    examplesMenu(about.examples, recent, actions),
+  ]);
+}
