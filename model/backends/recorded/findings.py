@@ -98,7 +98,7 @@ def not_a_number(weights: Array, advice: str) -> Finding | None:
     rows = ~np.isfinite(weights).all(axis=(0, 2))
     if not rows.any():
         return None
-    figures = f"{rows.sum()} of {len(rows)} rows, first at position {rows.argmax()}"
+    figures = f"{rows.sum()} of {rows.size} rows, first at position {rows.argmax()}"
     return Finding("the weights hold NaN", advice, figures)
 
 

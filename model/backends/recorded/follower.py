@@ -99,7 +99,7 @@ class Follower:
             if operation.name == "_nested_tensor_from_mask":
                 self._padded_length = operation.read[0].shape[1]
             if operation.name == "lift_fresh":  # torch.tensor(...)
-                read = storages = []
+                read, storages = [], []
             new = [t for t in written if operation.in_place or t.untyped_storage() not in storages]
             if not new or (operation.in_place and read[0].parameter):
                 return  # a view, or an optimiser's step
@@ -150,7 +150,7 @@ class Follower:
         if op.name in ops.REDUCTIONS and read[0].trail.stage == Stage.WEIGHTS:
             normaliser = by_hand.softmax_of(read[0].trail).normaliser
             if normaliser.axis is None and len(axes := op.arguments.get("dim") or ()) == 1:
-                normaliser.axis = axes[0] % op.read[0].ndim
+                normaliser.axis = axes[0] % op.arguments["self"].ndim
         strided = read and not any(tensor.is_nested for tensor in op.read)
         if layer or not strided:
             return Trail(written)

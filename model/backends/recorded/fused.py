@@ -36,7 +36,8 @@ def read_kernel(q: Operand, k: Operand, v: Operand, arguments: dict[str, Any]) -
     weights = scores.softmax(-1).masked_fill(scores.isneginf().all(-1, keepdim=True), 0)
     of_q, of_k = earlier_scaling(q, k, scale, d_k)
     look = Look(
-        *(numbers(each.flatten(0, 1)) for each in (weights, scores)),
+        weights=numbers(weights.flatten(0, 1)),
+        scores=numbers(scores.flatten(0, 1)),
         precision=precision_of(weights),
         asker=q.ancestry,
         answerer=k.ancestry,
@@ -83,7 +84,9 @@ def read_layer(x: Tensor, ancestry: Ancestry, arguments: dict[str, Any], length:
         precision_of(weights),
         ancestry,
         ancestry,
-        *map(numbers, (q, k, v)),
+        q=numbers(q),
+        k=numbers(k),
+        v=numbers(v),
         scale=scale,
         met_triangle=mask is not None and is_triangle(mask),
     )

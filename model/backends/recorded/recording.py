@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from typing import Any, Literal, Self
 
 from torch import nn
@@ -40,7 +41,7 @@ class Recording:
         self._module, self._title = module, ""
         self._timeline = Timeline()
         self._problems: dict[str, str] = {}  # module -> why its attention could not be read
-        self._running: tuple[Watcher, Follower] | None = None
+        self._running: tuple[AbstractContextManager[object], Follower] | None = None
 
     def __enter__(self) -> Self:
         if self._running:
@@ -168,8 +169,7 @@ def _label(
     generating = layer.series[0].replaces or len(layer.series[0].looks) > 1
     if generating and len(labels) == count + 1:  # the last token written is never read
         return as_tokens(labels[:-1])
-    looked_at = heads.mask[~heads.void].any(axis=0)
-    if axis == 1 and 0 < len(labels) < count and not looked_at[len(labels) :].any():
+    if axis == 1 and 0 < len(labels) < count and not heads.mask[~heads.void, len(labels) :].any():
         return as_tokens(labels + [PADDING] * (count - len(labels)))
     advice = "Give one for each, special tokens and padding included."
     if len(labels) == len(layer.series[0].looks[-1].weights) > 1:

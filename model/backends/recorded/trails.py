@@ -155,7 +155,8 @@ def walk(trail: Trail, addresses: Array) -> Iterator[tuple[Trail, Array]]:
     """Each link, newest first, with the addresses in what it wrote."""
     yield trail, addresses
     while isinstance(trail, Step):
-        trail, addresses = trail.parent, trail.back(addresses)
+        addresses = trail.back(addresses)
+        trail = trail.parent
         yield trail, addresses
 
 

@@ -22,7 +22,7 @@ class Watcher(TorchDispatchMode):
     supports_higher_order_operators = True
 
     def __init__(self, follower: Follower) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self._follower = follower
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
