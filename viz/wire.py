@@ -7,14 +7,11 @@ import struct
 from collections.abc import Mapping
 
 import msgspec
+import numpy as np
 
 from model.trace.records import Array
 
-_TYPES = ("uint8", "float16", "float32")
-
-
-def _sent_as(array: Array) -> str:
-    return "uint8" if array.dtype == bool else "float32"
+_TYPES = {np.dtype(name): name for name in ("uint8", "float16", "float32")}
 
 
 def _padded(data: bytes, filler: bytes) -> bytes:
@@ -24,10 +21,12 @@ def _padded(data: bytes, filler: bytes) -> bytes:
 def pack(header: object, arrays: Mapping[str, Array] | None = None) -> bytes:
     index, blocks, offset = {}, [], 0
     for name, array in (arrays or {}).items():
-        sent = array if array.dtype.name in _TYPES else array.astype(_sent_as(array))
+        sent = array
+        if array.dtype not in _TYPES:
+            sent = array.astype(np.uint8 if array.dtype == bool else np.float32)
         block = _padded(sent.tobytes(), b"\0")
         rows, columns = sent.size // max(1, sent.shape[-1]), sent.shape[-1]
-        index[name] = (sent.dtype.name, rows, columns, offset)
+        index[name] = (_TYPES[sent.dtype], rows, columns, offset)
         blocks.append(block)
         offset += len(block)
     text = _padded(msgspec.json.encode({"header": header, "arrays": index}), b" ")

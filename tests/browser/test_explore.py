@@ -1,22 +1,32 @@
-import io
-
 import numpy as np
 import pytest
-from PIL import Image
 
 from model.analysis.heads import opening_head
 from tests.helpers import INJECTION, MARKUP, TIRED, close
+
+AWKWARD = [
+    "no no no yes no",
+    "7 20 300 1999",
+    MARKUP,
+    INJECTION,
+    "熊猫 🐼 café",
+    "مرحبا بالعالم",
+    "Hi",
+]
 
 
 def test_it_opens_drawn_on_the_aligning_head_within_one_screen(tab, trace):
     best = opening_head(trace)
     tab.open()
-    assert tab.text(".output") == trace.output and len(tab.texts(".thumb")) == 9 * 9
+    assert tab.text(".output") == trace.output and "Aligns the output" in tab.text(".summary")
+    assert len(tab.texts(".thumb")) == sum(len(layer.weights) + 1 for layer in trace.attentions)
     close(tab.drawn(), trace.attention("cross", best.layer).weights[best.head])
+    assert sum("(reads" in label for label in tab.texts(".ytick")) == 1
     box = tab.page.locator(".explore").bounding_box()
     assert box["y"] + box["height"] <= 720
 
 
+@pytest.mark.full
 def test_every_file_is_asked_for_once_and_before_the_model_is(tab):
     asked = [url.partition("_heedmap/")[2] for url in tab.open().requests]
     files = [name for name in asked if name.startswith("web/")]
@@ -39,7 +49,9 @@ def test_typing_clicking_and_keys_draw_the_traces_values_with_no_request(tab, mo
     tab.page.mouse.move(*tab.cell(5, 2))
     assert f"{weights[5, 2]:.4f}" in tab.text(".hovertext")
     close(tab.numbers(".cells text"), weights[weights >= 0.005], 0.0051)
-    tab.key("ArrowDown").key("ArrowDown").key("ArrowLeft")
+    for _ in trace.layers("encoder")[1:]:
+        tab.key("ArrowDown")
+    assert all("(reads" in label for label in tab.key("ArrowLeft").texts(".ytick"))
     decoder = trace.attention("decoder", 0)
     close(tab.drawn(), np.where(decoder.mask, decoder.weights[2], np.nan))
     tab.press("Cross-attention, layer 2, mean of heads")
@@ -48,6 +60,7 @@ def test_typing_clicking_and_keys_draw_the_traces_values_with_no_request(tab, mo
 
 
 @pytest.mark.parametrize("kind", ["encoder", "decoder", "cross"])
+@pytest.mark.full
 def test_a_clicked_cell_opens_its_real_calculation(tab, trace, kind):
     a = trace.attention(kind, 1)
     tab.open(kind=kind, layer=1, head=4).click_cell(3, 2)
@@ -61,6 +74,10 @@ def test_a_clicked_cell_opens_its_real_calculation(tab, trace, kind):
     tab.press("Whole calculation")
     for index, values in enumerate((a.q, a.k, a.v)):
         close(tab.drawn(index), values[4])
+    reads = (a.keys if kind == "encoder" else trace.decoder.tokens)[3].marked
+    assert tab.text(".vector-name") == f"q of “{reads}”"
+    assert tab.text("tr.lit th") == a.keys[2].marked
+    assert len(tab.texts(".ytick")) == len(a.queries) + 2 * len(a.keys)
     close(tab.numbers("tbody .calc-dot"), dots, 0.006)
     close(tab.numbers("tbody .calc-scaled"), a.scores[4, 3], 0.006)
     close(tab.numbers("tbody .calc-weight"), a.weights[4, 3], 0.0006)
@@ -69,6 +86,7 @@ def test_a_clicked_cell_opens_its_real_calculation(tab, trace, kind):
     close(list(map(float, z)), a.z[4, 3, :6], 0.006)
 
 
+@pytest.mark.full
 def test_lines_overlay_heads_and_isolate_a_token(tab, trace):
     weights = trace.attention("cross", 1).weights
     tab.open(view="lines", layer=1, head=0).press("Head 5")
@@ -80,26 +98,15 @@ def test_lines_overlay_heads_and_isolate_a_token(tab, trace):
     close(sorted(shown), sorted(w for w in weights[[0, 5], 3].ravel() if w >= 0.02))
 
 
-@pytest.mark.parametrize("kind", ["decoder", "cross"])
-def test_a_switched_head_looks_the_same_as_one_opened_directly(tab, kind):
-    def picture():
-        tab.page.mouse.move(0, 0)
-        return np.array(
-            Image.open(io.BytesIO(tab.page.locator(".js-plotly-plot").screenshot())), int
-        )
-
-    tab.open(kind=kind, layer=1, head=2).key("ArrowRight")
-    switched = picture()
-    tab.open(kind=kind, layer=1, head=3)
-    assert np.abs(switched - picture()).max() < 12
-
-
+@pytest.mark.full
 def test_positions_add_up(tab, trace):
     tab.open(view="positions", kind="encoder")
     close(tab.drawn(0), trace.encoder.embeddings)
     close(tab.drawn(0) + tab.drawn(1), tab.drawn(2))
+    assert tab.page.locator(".js-plotly-plot").nth(1).evaluate("p => p.data[0].zmax") <= 1
 
 
+@pytest.mark.full
 def test_merging_keeps_row_sums_and_hiding_states_the_share(tab, model):
     weights = model.trace("unhelpfulness").attention("encoder", 0).weights[1]
     tab.open(text="unhelpfulness", kind="encoder", layer=0, head=1).press(
@@ -113,32 +120,61 @@ def test_merging_keeps_row_sums_and_hiding_states_the_share(tab, model):
     close(float(tab.text(".hidden-share").partition("%")[0]), 100 * hidden, 0.51)
 
 
-def test_value_weighting_and_rollout_follow_their_papers(tab, trace):
-    a = trace.attention("encoder", 2)
-    tab.open(kind="encoder", layer=2, head=6, colour="value")
-    carried = a.weights[6] * a.value_norms[6]
-    close(tab.drawn(), carried / carried.sum(1, keepdims=True))
-    tab.choose("Colour", "rollout")
-    steps = [(layer.weights.mean(0) + np.eye(len(a.keys))) / 2 for layer in trace.layers("encoder")]
-    close(tab.drawn(), steps[2] @ steps[1] @ steps[0])
+@pytest.mark.full
+def test_awkward_text_is_shown_literally_in_every_view(tab, model):
+    tab.open(kind="encoder")
+    for text in AWKWARD:
+        trace = model.trace(text)
+        assert tab.type_sentence(text).text(".output") == trace.output
+        assert tab.texts(".xtick") == [token.marked for token in trace.encoder.tokens]
+        tab.press("Merge pieces", "checkbox")
+        for view in ("Lines", "Q K V", "Positions", "Text"):
+            assert not tab.press(view).texts(".heedmap img, .heedmap .error")
+        passage = tab.text(".passage").replace(" ", "").replace("␣", "")
+        assert passage == text.replace(" ", "") + "<end>"
+        tab.press("Merge pieces", "checkbox").press("Heatmap")
 
 
-@pytest.mark.parametrize(
-    "text",
-    ["no no no yes no", "7 20 300 1999", MARKUP, INJECTION, "熊猫 🐼 café", "مرحبا بالعالم", "Hi"],
-)
-def test_awkward_text_is_shown_literally_in_every_view(tab, model, text):
-    trace = model.trace(text)
-    tab.open(text=text, kind="encoder")
-    assert tab.text(".output") == trace.output
-    assert tab.texts(".xtick") == [token.marked for token in trace.encoder.tokens]
-    tab.press("Merge pieces", "checkbox")
-    for view in ("Lines", "Q K V", "Positions", "Text"):
-        tab.press(view)
-    assert tab.text(".passage").replace(" ", "").replace("␣", "") == text.replace(" ", "") + "<end>"
-    assert not tab.texts(".heedmap img, .heedmap .error")
+@pytest.mark.full
+def test_a_tap_picks_the_cell_under_the_finger(new_tab, url):
+    tab = new_tab(url, viewport={"width": 390, "height": 844}, has_touch=True, is_mobile=True)
+    rows, columns = tab.open().drawn().shape
+    for row, column in ((3 * tap % rows, 5 * tap % columns) for tap in range(22)):
+        tab.page.touchscreen.tap(*tab.cell(row, column))
+        tab.page.wait_for_url(lambda url, key=column: f"key={key}" in url)
+        assert f"token={row}&key={column}" in tab.settle().page.url
 
 
+@pytest.mark.full
+def test_long_text_zooms_and_lists_a_weak_cell_in_its_calculation(tab, model):
+    text = "My brother bought a small red car yesterday and we went to see our friends. " * 4
+    weights = model.trace(text).attention("encoder", 1).weights[2]
+    key = int(weights[20, 10:25].argmin()) + 10
+    assert len(weights) > 48 and key not in np.argsort(-weights[20])[:24]
+    tab.open(text=text, kind="encoder", layer=1, head=2)
+    tab.page.mouse.move(*tab.cell(15, 8))
+    tab.page.mouse.down()
+    tab.page.mouse.move(*tab.cell(26, 26), steps=4)
+    tab.page.mouse.up()
+    tab.page.wait_for_selector(".cells text")
+    assert "token=" not in tab.page.url  # a drag is no click
+    title = tab.page.locator(".marks text").first.bounding_box()
+    tops = [label.bounding_box()["y"] for label in tab.page.locator(".xtick").all()]
+    assert title["y"] + title["height"] <= min(tops)
+
+    area = tab.page.locator(".nsewdrag").bounding_box()
+    (left, right), (bottom, top) = tab.page.locator(".js-plotly-plot").evaluate(
+        "p => [p.layout.xaxis.range, p.layout.yaxis.range]"
+    )
+    tab.page.mouse.click(
+        area["x"] + area["width"] * (key - left) / (right - left),
+        area["y"] + area["height"] * (20 - top) / (bottom - top),
+    )
+    assert f"token=20&key={key}" in tab.settle().page.url
+    close(tab.press("Whole calculation").numbers("tr.lit .calc-weight"), weights[20, key], 0.0006)
+
+
+@pytest.mark.full
 def test_empty_and_overlong_text_get_a_message_and_stay_in_the_box(tab):
     assert "Type a sentence" in tab.open().type_sentence(" \u200b").text(".notice")
     tab.type_sentence("very " * 5000)

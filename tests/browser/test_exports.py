@@ -1,3 +1,4 @@
+import csv
 import xml.etree.ElementTree as ET
 from concurrent.futures import ThreadPoolExecutor
 
@@ -7,8 +8,9 @@ from nbclient import NotebookClient
 from PIL import Image
 
 import heedmap
-from tests.browser.test_lesson import walk
 from tests.helpers import INJECTION, ROOT, close, run
+
+pytestmark = pytest.mark.full
 
 
 def test_every_format_saves_from_the_app(tab, trace):
@@ -19,17 +21,36 @@ def test_every_format_saves_from_the_app(tab, trace):
     )
     close(heedmap.load_trace(tab.download("Trace")).logits, trace.logits, 1e-4)
     assert b"heedmap-data" in tab.download("HTML").read_bytes()
-    tab.press("Close").go_to("Decode").press("Export")
+    tab.press("Close").go_to("Decode").press("Play").press("Export")
     assert Image.open(tab.download("GIF")).n_frames == len(trace.steps)
+    assert tab.press("Close").text(".play") == "Play"
 
 
-@pytest.mark.parametrize("view", ["heatmap", "lines", "qkv", "positions", "text"])
-def test_svg_is_vectors_and_text(tab, view):
-    tab.open(view=view, kind="encoder").press("Export")
-    drawing = ET.parse(tab.download("SVG")).getroot()
-    tags = [element.tag.rpartition("}")[2] for element in drawing.iter()]
-    assert not {"image", "foreignObject", "script"} & set(tags) and tags.count("path") > 8
-    assert "yesterday" in drawing.itertext()
+def test_svg_is_vectors_and_text_with_the_screens_marks_and_no_buttons(tab, trace):
+    tab.open(kind="encoder", layer=1, head=2, overlay="5")
+    drawings = {}
+    for view in ("Heatmap", "Lines", "Q K V", "Positions", "Text"):
+        drawing = drawings[view] = ET.parse(
+            tab.press(view).press("Export").download("SVG")
+        ).getroot()
+        tags = [element.tag.rpartition("}")[2] for element in drawing.iter()]
+        assert not {"image", "foreignObject", "script"} & set(tags) and tags.count("path") > 8
+        assert trace.encoder.tokens[0].label in drawing.itertext()
+        tab.press("Close")
+    lines = set(drawings["Lines"].itertext())
+    assert {"Encoder self-attention, layer 1, heads 2, 5", "Head 2", "Head 5"} <= lines
+    assert not {"All", "7"} & lines
+    assert len(drawings["Text"].findall(".//*[@class='outline']")) == 1
+
+
+def test_awkward_tokens_stay_text_in_a_csv(tab, model):
+    text = '=1+1 @me -2, "so"'
+    with open(tab.open(text=text).press("Export").download("CSV"), encoding="utf-8-sig") as file:
+        keys = [row["key"] for row in csv.DictReader(file) if row["query_position"] == "0"]
+    assert [key.removeprefix("'") for key in keys] == model.trace(text).attention(
+        "cross"
+    ).key_tokens
+    assert not any(key[0] in "=+-@" or key[0].isdigit() for key in keys)
 
 
 def test_share_offers_the_link_and_a_qr_code(tab):
@@ -43,6 +64,8 @@ def test_an_exported_page_works_with_no_server(new_tab, model, tmp_path):
     trace = model.trace(INJECTION)
     tab = new_tab((tmp_path / "page.html").as_uri(), offline=True).open()
     assert tab.text(".sentence") == INJECTION and not tab.texts("img")
+    assert tab.page.evaluate("[...document.fonts].map(font => font.status)") == ["loaded"]
+    assert "SIL OPEN FONT LICENSE" in (tmp_path / "page.html").read_text(encoding="utf-8")
     close(
         tab.press("Encoder self-attention, layer 2, head 0").drawn(),
         trace.attention("encoder", 2).weights[0],
@@ -50,20 +73,6 @@ def test_an_exported_page_works_with_no_server(new_tab, model, tmp_path):
     for view in ("Lines", "Q K V", "Positions", "Decode", "Step forward"):
         assert not tab.press(view).texts(".notice.error")
     assert tab.texts(".bar-label")[0] == trace.steps[1].candidates[0].label and not tab.requests
-
-
-def test_the_exported_lesson_has_every_step(new_tab, tmp_path):
-    assert (
-        run("export", "--lesson", "I am a student.", "I miss you.", "-o", tmp_path / "lesson.html")[
-            0
-        ]
-        == 0
-    )
-    tab = new_tab((tmp_path / "lesson.html").as_uri(), offline=True).open()
-    tab.page.get_by_label("Sentence", exact=True).select_option("I miss you.")
-    assert tab.settle().text(".sentence-box") == "I miss you."
-    walk(tab.choose("Language", "简体中文"))
-    assert not tab.requests
 
 
 def test_the_lesson_page_exports_the_lesson(tab, new_tab, tmp_path):

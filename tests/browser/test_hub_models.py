@@ -6,15 +6,33 @@ import heedmap
 from tests.helpers import ask_bytes, close, serving
 from tests.hub.mock_hub import mock_hub, save_tiny_gpt2
 
-pytestmark = pytest.mark.usefixtures("downloaded")
+pytestmark = [pytest.mark.full, pytest.mark.usefixtures("downloaded")]
 
 
-def test_bert_fills_a_mask_and_a_smaller_model_keeps_the_selection_valid(tab):
+def test_bert_fills_a_mask_and_a_smaller_model_keeps_the_selection_valid(tab, trace):
     tab.open("decode", model="bert-base-uncased", layer=11, head=11)
     assert "nothing to decode" in tab.text(".notice")
     assert tab.type_sentence("The capital of France is [MASK].").text(".bar-label") == "paris"
     tab.go_to("Explore").pick_model("English → French")
-    tab.page.get_by_text("Cross-attention, layer 2, head 7").wait_for()
+    last = trace.layers("cross")[-1]
+    name = f"Cross-attention, layer {last.layer}, head {len(last.weights) - 1}"
+    tab.page.get_by_text(name).wait_for()
+
+
+def test_gpt2s_first_token_does_not_drown_the_rest(tab):
+    text = "When Mary and John went to the store, John gave a drink to"
+    trace = heedmap.load("distilgpt2").trace(text)
+    tab.open(model="distilgpt2", text=text, layer=4, head=1)
+    badges = tab.page.locator("[data-badge]").evaluate_all("all => all.map(b => b.dataset.badge)")
+    assert "prev" in badges and "sink" not in badges and "“sink” heads" in tab.text(".rule")
+    line, prompt = tab.page.locator(".marks .divide").last.bounding_box(), trace.steps[0].position
+    close(
+        line["x"] + line["width"] / 2, (tab.cell(0, prompt)[0] + tab.cell(0, prompt + 1)[0]) / 2, 1
+    )
+    rest = trace.attention("decoder", 4).weights[1, 1:, 1:]
+    shown = np.nan_to_num(tab.press("Hide first token", "checkbox").drawn())
+    close(shown, rest / rest.sum(1, keepdims=True), 1e-4)
+    close(float(tab.text(".hidden-share").partition("%")[0]), 100 - 100 * rest.sum(1).mean(), 0.51)
 
 
 def test_switches_that_a_model_cannot_honour_are_disabled_with_the_reason(tab):
@@ -117,4 +135,4 @@ def test_a_rotary_model_shows_q_before_and_after_its_turn(new_tab, tmp_path):
             for text in tab.texts(".vector-row .numbers")
         )
         close(list(map(float, before)), unturned, 0.006)
-        assert before != after and "2 heads share one K and V" in tab.text(".detail .hint")
+        assert before != after and "2 heads share one K and V" in tab.text(".detail > .hint")

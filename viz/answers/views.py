@@ -11,7 +11,6 @@ from model.trace.request import Index, Kind
 from viz import bundle
 from viz.answers.question import ModelQuestion, PlainQuestion, Questions, Subject
 from viz.export.page import explore_html
-from viz.export.table import weights_csv
 from viz.lesson import load_captions
 from viz.wire import pack
 
@@ -43,21 +42,11 @@ class RankedLinks(ModelQuestion):
 
 
 @dataclass(frozen=True, kw_only=True)
-class WeightsTable(ModelQuestion):
-    kind: Kind = "encoder"
-    layer: Index = 0
-    head: Index | None = None
-
-    def answer(self, subject: Subject) -> bytes:
-        return weights_csv(subject.trace(self.request).attention(self.kind, self.layer), self.head)
-
-    def extra_runs(self, about: "Description") -> float:
-        return 1
-
-
 class PageFile(ModelQuestion):
+    link: Annotated[str, Meta(max_length=4000)] = ""  # the view that it opens on
+
     def answer(self, subject: Subject) -> bytes:
-        return explore_html(subject.trace(self.request)).encode()
+        return explore_html(subject.trace(self.request), self.link).encode()
 
     def extra_runs(self, about: "Description") -> float:
         return 3
@@ -83,7 +72,6 @@ QUESTIONS: Questions = {
     "trace": FirstView,
     "arrays": MoreArrays,
     "links": RankedLinks,
-    "csv": WeightsTable,
     "page": PageFile,
     "file": TraceFile,
     "captions": Captions,

@@ -123,7 +123,11 @@ interface Sheet {
 interface Exportable {
   picture: HTMLElement;
   title: string;
+  /** How to read the picture. A file has it under the title. */
+  caption?: string;
   sheet?: Sheet;
+  /** The heads that are drawn, for a clean figure of them. */
+  tables?: import("./views/attention.js").Table[];
   /** The choices that reopen this view, where the page had to settle them. */
   choices?: Partial<State>;
   /** Stops the player, on a page whose steps make an animation. */

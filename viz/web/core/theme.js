@@ -8,7 +8,9 @@ const SCALES = {
     text: "#17222e",
     muted: "#526170",
     line: "#d5dde5",
+    card: "#ffffff",
     masked: "#d9dce0",
+    broken: "#c81e5b",
     accent: "#c2410c",
     heads: [
       "#0072b2",
@@ -31,7 +33,9 @@ const SCALES = {
     text: "#e8eef4",
     muted: "#a3b1c0",
     line: "#2f3c4b",
+    card: "#161f29",
     masked: "#33363b",
+    broken: "#c81e5b",
     accent: "#ffb454",
     heads: [
       "#56b4e9",
@@ -80,6 +84,7 @@ export const colorscale = (scale) =>
  * @param {Scale} scale
  */
 export function rgb(value, scale, limit = 1) {
+  if (Number.isNaN(value)) return channels(theme.broken);
   const table = (tables[scale] ??= Array.from({ length: 257 }, (_, level) => {
     const stops = STOPS[scale];
     const above = Math.max(
@@ -113,5 +118,6 @@ export function ink(value, scale, limit) {
 export const tint = (value, scale = "weight", limit = 1) =>
   `background:rgb(${rgb(value, scale, limit)});color:${ink(value, scale, limit)}`;
 
-/** @param {number} head */
-export const headColour = (head) => theme.heads[head % theme.heads.length];
+/** @param {Choice["head"]} head */
+export const headColour = (head) =>
+  head === "mean" ? theme.text : theme.heads[head % theme.heads.length];

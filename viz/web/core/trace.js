@@ -34,6 +34,11 @@ export class Trace {
      * @type {Map<string, Matrix>}
      */
     this.cache = new Map();
+    /**
+     * A picture and its arithmetic ask for the same head, one after the other.
+     * @type {{name: string, head: Head} | null}
+     */
+    this.latest = null;
   }
 
   /**
@@ -200,15 +205,16 @@ export class Trace {
     const { kind, layer, head } = id;
     const { scale, softCap, sinks } = this.layer(id);
     if (scale === null) throw new Error(this.whyNoVectors);
+    const name = `${kind}/${layer}/${head}`;
+    if (this.latest?.name === name) return this.latest.head;
     const [[q, k, v], bias, mask] = await Promise.all([
-      this.arrays(...["q", "k", "v"].map((part) => `${kind}/${layer}/${head}/${part}`)),
+      this.arrays(...["q", "k", "v"].map((part) => `${name}/${part}`)),
       this.bias(id),
       this.mask(kind, layer),
     ]);
-    return {
-      ...attend({ q, k, v, bias, mask, scale, softCap, sink: sinks?.[head] }),
-      off: this.isOff(id),
-    };
+    const stages = attend({ q, k, v, bias, mask, scale, softCap, sink: sinks?.[head] });
+    this.latest = { name, head: { ...stages, off: this.isOff(id) } };
+    return this.latest.head;
   }
 
   /** @param {HeadId} id */
@@ -218,14 +224,21 @@ export class Trace {
   }
 
   /**
+   * The length of each key's value, once W_O has carried it out of the head.
+   * @param {HeadId} id
+   */
+  async norms({ kind, layer, head }) {
+    return (await this.arrays(`${kind}/${layer}/${head}/norms`))[0];
+  }
+
+  /**
    * Each weight times the length of the value that it carries, averaged over the chosen heads.
    * A head that is switched off carries nothing.
    * @param {Choice} choice
    */
   carried(choice) {
     return this.meanOver(choice, async (id) => {
-      const weights = await this.weights(id);
-      const [norms] = await this.arrays(`${id.kind}/${id.layer}/${id.head}/norms`);
+      const [weights, norms] = await Promise.all([this.map(id), this.norms(id)]);
       const on = Number(!this.isOff(id));
       return matrix(weights.rows, weights.cols, (r, c) => on * at(weights, r, c) * norms.data[c]);
     });
@@ -266,8 +279,12 @@ export class Trace {
    */
   async computeMap(choice, measure) {
     if (measure === "value") return normalizeRows(await this.carried(choice));
-    if (measure === "weights") return this.meanOver(choice, (id) => this.weights(id));
-    const { kind, layer } = choice;
+    const { kind, layer, head } = choice;
+    if (measure === "weights") {
+      return head === "mean"
+        ? this.meanOver(choice, (id) => this.map(id))
+        : this.weights({ kind, layer, head });
+    }
     const weights = await this.map({ kind, layer, head: "mean" });
     // Half of each layer's output is its input, carried past attention by the residual sum.
     const step = matrix(

@@ -1,6 +1,14 @@
-// Tokens as the rows and columns of a picture: merged into words, or with special ones hidden.
+// Tokens as the rows and columns of a picture: merged into words, or with some hidden.
 
-import { at, matrix, range, sum } from "./math.js";
+import { at, matrix, normalizeRows, range, sum } from "./math.js";
+
+/**
+ * `hide` is for special tokens. Hiding the first token or a template also rescales the rest.
+ * @typedef {{merge?: boolean, hide?: boolean, hide_first?: boolean, hide_template?: boolean}}
+ *   Grouping
+ */
+
+const UNSPACED = /[\p{sc=Han}\p{scx=Hira}\p{scx=Kana}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmr}\p{sc=Mymr}]/u;
 
 /**
  * The label, with a dot in front when it continues a word.
@@ -9,19 +17,45 @@ import { at, matrix, range, sum } from "./math.js";
 export const marked = (token) => (token.continues ? "·" : "") + token.label;
 
 /**
+ * For each token, whether it belongs to the word before it. In scripts that put no spaces between
+ * words, the browser's dictionary decides.
  * @param {Token[]} tokens
- * @param {{merge?: boolean, hide?: boolean}} [options]
+ */
+function continuations(tokens) {
+  const text = tokens.map((token) => token.text).join("");
+  if (!UNSPACED.test(text) || !Intl.Segmenter) return tokens.map((token) => token.continues);
+  const words = new Intl.Segmenter("zh", { granularity: "word" }).segment(text);
+  const starts = new Set(Array.from(words, ({ index }) => index));
+  let end = 0;
+  return tokens.map((token, index) => {
+    const start = end;
+    end += token.text.length;
+    const between = [text[start - 1], token.text[0]].every((each) => each && UNSPACED.test(each));
+    if (!between || token.special || tokens[index - 1].special) return token.continues;
+    return !starts.has(start);
+  });
+}
+
+/**
+ * Nothing is hidden if nothing would be left.
+ * @param {Token[]} tokens
+ * @param {Grouping} [options]
  * @returns {Group[]}
  */
-export function group(tokens, { merge = false, hide = false } = {}) {
-  const hiding = hide && tokens.some((token) => !token.special);
+export function group(tokens, { merge, hide, hide_first, hide_template } = {}) {
+  const all = range(tokens.length);
+  const kept = all.filter(
+    (i) =>
+      !((hide && tokens[i].special) || (hide_first && !i) || (hide_template && tokens[i].template)),
+  );
+  const joins = merge ? continuations(tokens) : [];
   /** @type {number[][]} */
   const groups = [];
-  tokens.forEach((token, index) => {
-    if (hiding && token.special) return;
-    if (merge && token.continues && groups.length) groups[groups.length - 1].push(index);
+  for (const index of kept.length ? kept : all) {
+    const last = groups.at(-1);
+    if (joins[index] && last?.at(-1) === index - 1) last.push(index);
     else groups.push([index]);
-  });
+  }
   return groups.map((members) => {
     const word = members
       .map((index) => tokens[index].text)
@@ -49,6 +83,28 @@ export function regroup(weights, rows, cols) {
 }
 
 /**
+ * The rows and columns that a layer is shown with, and how weights become its cells.
+ * @param {Kind} kind
+ * @param {{queries: Token[], keys: Token[]}} tokens
+ * @param {Grouping} [options]
+ */
+export function arrange(kind, { queries, keys }, options = {}) {
+  const rows = group(queries, { ...options, hide_first: options.hide_first && kind !== "cross" });
+  const cols = group(keys, options);
+  const shown = new Set(cols.flatMap(({ members }) => members));
+  const gone = keys.filter((_, index) => !shown.has(index));
+  const rescaled =
+    (!!options.hide_first && !shown.has(0)) ||
+    (!!options.hide_template && gone.some((token) => token.template));
+  /** @param {Matrix} weights */
+  function cells(weights) {
+    const grouped = regroup(weights, rows, cols);
+    return rescaled ? normalizeRows(grouped) : grouped;
+  }
+  return { rows, cols, hides: gone.length > 0, rescaled, cells };
+}
+
+/**
  * The share of the shown rows' attention that goes to columns not shown.
  * @param {Matrix} weights
  * @param {Group[]} rows
@@ -57,7 +113,7 @@ export function regroup(weights, rows, cols) {
 export function hiddenShare(weights, rows, cols) {
   const everything = [{ label: "", members: range(weights.cols) }];
   const whole = sum(regroup(weights, rows, everything).data);
-  return whole ? Math.max(0, 1 - sum(regroup(weights, rows, cols).data) / whole) : 0;
+  return whole === 0 ? 0 : Math.max(0, 1 - sum(regroup(weights, rows, cols).data) / whole);
 }
 
 /**
@@ -68,12 +124,22 @@ export const groupOf = (groups, token) =>
   groups.findIndex(({ members }) => members.includes(token));
 
 /**
+ * How many of the groups begin before a token, if some do and some do not.
+ * @param {Group[]} groups
+ * @param {number} token
+ */
+export function boundary(groups, token) {
+  const index = groups.findIndex(({ members }) => members[0] >= token);
+  return index > 0 ? index : undefined;
+}
+
+/**
  * A token worth opening on: the longest whole word, or failing that the first.
  * @param {Token[]} tokens
  */
 export function interestingToken(tokens) {
   const size = (/** @type {number} */ i) =>
-    tokens[i].special || tokens[i].continues || tokens[i + 1]?.continues
+    tokens[i].special || tokens[i].template || tokens[i].continues || tokens[i + 1]?.continues
       ? 0
       : tokens[i].label.length;
   return [...tokens.keys()].reduce((best, index) => (size(index) > size(best) ? index : best), 0);

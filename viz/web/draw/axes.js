@@ -2,9 +2,10 @@
 
 import { em, textWidth } from "../core/dom.js";
 import { clamp } from "../core/math.js";
-import { theme } from "../core/theme.js";
 
 const LONGEST_LABEL = 18;
+const SMALLEST_LABEL = 9.5;
+const STANDS_UPRIGHT = /[\p{sc=Han}\p{sc=Hira}\p{sc=Kana}\p{sc=Hang}]/u;
 export const LONG_AXIS = 64;
 
 /** @param {string} text */
@@ -14,22 +15,24 @@ export const shorten = (text) =>
 /**
  * Positions are categories named "0", "1"… with the tokens as aliases. Repeated words then stay
  * apart, digits do not become a scale, and zooming into a long axis brings back every label.
+ * Labels shrink a little before any is left out.
  * @param {string[]} labels
- * @param {string | undefined} title
+ * @param {number} cell the room that each has
  * @param {boolean} zooms
  * @param {number} size
  */
-export function axis(labels, title, zooms, size) {
+export function axis(labels, cell, zooms, size) {
+  const fitting = Math.min(size, 1.05 * cell);
   return {
     type: "category",
     categoryorder: "array",
     categoryarray: labels.map((_, i) => String(i)),
     labelalias: { ...labels },
-    title: { text: title ?? "", font: { color: theme.muted, size }, standoff: 6 },
     showgrid: false,
     zeroline: false,
     ticks: "",
     fixedrange: !zooms,
+    ...(fitting >= SMALLEST_LABEL && { dtick: 1, tickfont: { size: fitting } }),
   };
 }
 
@@ -59,9 +62,11 @@ export function measure(host, spec) {
     (available - l - r) / values.cols,
     spec.cols ? Math.max(5 * size, colWidth + 8) : Infinity,
   );
-  const angle = !spec.cols || colWidth + 4 <= cellWidth ? 0 : cellWidth > 1.9 * size ? -40 : -90;
-  const labelHeight =
-    angle === 0 ? 1.3 * size : angle === -90 ? colWidth + 4 : 0.65 * colWidth + size;
+  const level = !spec.cols || colWidth + 4 <= cellWidth;
+  const standing = spec.cols?.filter((label) => STANDS_UPRIGHT.test(label)).length ?? 0;
+  const upright = !level && standing > values.cols / 3;
+  const angle = level || upright ? 0 : cellWidth > 1.9 * size ? -40 : -90;
+  const labelHeight = level ? 1.3 * size : angle === -40 ? 0.65 * colWidth + size : colWidth + 4;
   const top = labelHeight + 6 + (colTitle ? 1.7 * size : 0);
   const cellHeight = clamp((spec.height - top - 8) / values.rows, 60 / values.rows, 3.4 * size);
   const lean =
@@ -83,6 +88,8 @@ export function measure(host, spec) {
     narrow,
     asides,
     angle,
+    upright,
+    zooms: Math.min(down / values.rows, spec.cols ? across / values.cols : Infinity) < size,
     margin,
     cellWidth: across / values.cols,
     cellHeight: down / values.rows,

@@ -4,7 +4,7 @@ import { div, h, span } from "../core/dom.js";
 import { clamp, percent } from "../core/math.js";
 
 /**
- * @typedef {{label: string, value: number, text?: string, lit?: boolean, onClick?: () => void}} Bar
+ * @typedef {{label: Child, value: number, text?: Child, lit?: boolean, onClick?: () => void}} Bar
  */
 
 /** @param {number} share */

@@ -5,8 +5,32 @@ import { theme } from "../core/theme.js";
 import { draw, escape } from "./plotly.js";
 
 /**
+ * `band` is a pale area between two more curves. `points` marks each value, at whole numbers of x.
+ * @typedef {{name: string, x: number[], y: number[], band?: [low: number[], high: number[]],
+ *   points?: boolean}} Line
+ */
+
+/**
+ * @param {Line} line
+ * @param {number} index
+ */
+function bandOf({ x, band }, index) {
+  if (!band) return [];
+  return {
+    type: "scatter",
+    mode: "none",
+    x: [...x, ...x.toReversed()],
+    y: [...band[0], ...band[1].toReversed()],
+    fill: "toself",
+    fillcolor: `${theme.heads[index]}2e`,
+    hoverinfo: "skip",
+    showlegend: false,
+  };
+}
+
+/**
  * @param {HTMLElement} host
- * @param {{lines: {name: string, x: number[], y: number[]}[], xTitle: string, yTitle: string,
+ * @param {{lines: Line[], xTitle: string, yTitle: string,
  *   height: number, xRange?: number[], yRange?: number[], marker?: number, yFormat?: string}} spec
  */
 export async function curves(
@@ -14,6 +38,7 @@ export async function curves(
   { lines, xTitle, yTitle, height, xRange, yRange, marker, yFormat },
 ) {
   const size = em(host);
+  const counted = lines.find(({ points }) => points);
   const style = (/** @type {string} */ text) => ({
     title: { text, font: { color: theme.muted }, standoff: 6 },
     gridcolor: theme.line,
@@ -24,14 +49,17 @@ export async function curves(
   host.setAttribute("aria-label", `${yTitle} / ${xTitle}`);
   await draw(
     host,
-    lines.map(({ name, x, y }, index) => ({
-      type: "scatter",
-      mode: "lines",
-      name: escape(name),
-      x,
-      y,
-      line: { color: theme.heads[index], width: 2.5 },
-    })),
+    [
+      ...lines.map(({ name, x, y, points }, index) => ({
+        type: "scatter",
+        mode: points ? "lines+markers" : "lines",
+        name: escape(name),
+        x,
+        y,
+        line: { color: theme.heads[index], width: 2.5 },
+      })),
+      ...lines.flatMap(bandOf),
+    ],
     {
       width: host.clientWidth,
       height,
@@ -39,7 +67,11 @@ export async function curves(
       showlegend: lines.length > 1,
       legend: { orientation: "h", y: 1, yanchor: "bottom" },
       hovermode: "x",
-      xaxis: { ...style(xTitle), range: xRange },
+      xaxis: {
+        ...style(xTitle),
+        range: xRange,
+        ...(counted && { dtick: Math.ceil(counted.x.length / 16) }),
+      },
       yaxis: {
         ...style(yTitle),
         range: yRange,

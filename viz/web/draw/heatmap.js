@@ -4,16 +4,21 @@ import { t } from "../core/captions.js";
 import { at, fixed, largestMagnitude, range, row } from "../core/math.js";
 import { colorscale, ink, theme } from "../core/theme.js";
 import { axis, LONG_AXIS, measure, shorten } from "./axes.js";
-import { annotateCells, swapValues } from "./cells.js";
-import { colourLimit } from "./pixels.js";
+import { annotateCells, cellAlong, cellSize, markCells } from "./cells.js";
+import { colourLimit, pixels } from "./pixels.js";
 import { draw, escape, isDrawn } from "./plotly.js";
+import { frameOf, hover, swapValues } from "./plotly-internals.js";
+
+const TAP_PIXELS = 8; // a press that moves further is a drag
 
 /**
  * @typedef {object} HeatmapSpec
- * @property {Matrix} values
+ * @property {Matrix} values a NaN is left blank, unless `flagNaN`
  * @property {string[]} rows
  * @property {string[]} [cols] numbered if absent
  * @property {string[]} [asides] said after each row's label, more quietly
+ * @property {boolean} [fewAsides] say them only on the lit row, and in the hover label
+ * @property {{rows: boolean[], cols: boolean[]}} [dimmed] labels that matter less
  * @property {string} [rowTitle]
  * @property {string} [colTitle]
  * @property {import("../core/theme.js").Scale} [scale]
@@ -21,139 +26,217 @@ import { draw, escape, isDrawn } from "./plotly.js";
  * @property {number} [floor] the value at its start, if not 0 or minus the limit
  * @property {string | null} [legend] the colour bar's title; null leaves the bar out
  * @property {Matrix | null} [mask] cells that are 0 here are drawn as masked
+ * @property {boolean} [flagNaN]
  * @property {number} [shown] draw only this many rows, leaving room for the rest
  * @property {string[]} [roomFor] labels still to come, so that the picture does not shift when they
  *   do
  * @property {number} [litRow]
  * @property {number} [litCol]
+ * @property {[number, number]} [litCell]
+ * @property {[number, number][]} [struck] cells with a stroke through them
+ * @property {{row?: number, col?: number}} [divide] dashed lines before these
  * @property {number} height the most that it may take
  * @property {(row: number, col: number) => void} [onClick]
  * @property {(cell: [number, number] | null) => void} [onHover]
  */
 
-/** @type {WeakMap<HTMLElement, HeatmapSpec>} */
-const specs = new WeakMap();
 /**
- * All that a heatmap was last drawn with, apart from its values.
- * @type {WeakMap<HTMLElement, string>}
+ * What each heatmap was last drawn from. `setting` is all that Plotly was given but the values.
+ * @type {WeakMap<HTMLElement, {spec: HeatmapSpec, room: ReturnType<typeof measure>, limit: number,
+ *   setting: string}>}
  */
-const settings = new WeakMap();
+const drawings = new WeakMap();
 
 /**
  * The end of the weight scale: 1, or the largest weight in a long text, where all may be small.
+ * A faulty network's weights may also pass 1.
  * @param {Matrix} values
  */
 export function weightLimit(values) {
-  return values.cols > LONG_AXIS ? largestMagnitude(values.data) || 1 : 1;
+  const largest = largestMagnitude(values.data);
+  return values.cols > LONG_AXIS || largest > 1.01 ? largest || 1 : 1;
 }
 
+/** @param {string} text */
+const plain = (text) => escape(shorten(text));
+
+/** @param {string} text */
+const quiet = (text) => `<span style="color:${theme.muted}">${text}</span>`;
+
 /**
- * @param {HTMLElement} host
- * @param {HeatmapSpec} spec
+ * @param {string[]} labels
+ * @param {boolean[]} [dimmed]
  */
-export async function heatmap(host, spec) {
-  const { values, mask, scale = "weight", shown = values.rows } = spec;
-  const limit = spec.limit ?? (scale === "weight" ? weightLimit(values) : colourLimit(values.data));
-  const { size, narrow, asides, angle, cellWidth, cellHeight, ...frame } = measure(host, spec);
-  const hidden = (/** @type {number} */ r, /** @type {number} */ c) => !!mask && !at(mask, r, c);
+const tickLabels = (labels, dimmed) =>
+  labels.map((label, i) => (dimmed?.[i] ? quiet(`<i>${plain(label)}</i>`) : plain(label)));
+
+/**
+ * Plotly's traces: the values, then flat colours over masked cells and those that are no number.
+ * @param {HeatmapSpec} spec
+ * @param {ReturnType<typeof measure>} room
+ * @param {number} limit
+ */
+function layersOf(spec, { narrow, size }, limit) {
+  const { values, mask, asides, scale = "weight", shown = values.rows } = spec;
+  const masked = (/** @type {number} */ r, /** @type {number} */ c) => !!mask && !at(mask, r, c);
+  const broken = (/** @type {number} */ r, /** @type {number} */ c) =>
+    !masked(r, c) && !Number.isFinite(at(values, r, c));
+  const hasGaps = !values.data.every(Number.isFinite);
   /**
    * @template T
    * @param {(r: number, c: number) => T} value
    */
   const grid = (value) =>
     range(values.rows).map((r) => range(values.cols).map((c) => (r < shown ? value(r, c) : null)));
-  const x = range(values.cols).map(String);
-  const y = range(values.rows).map(String);
-  const common = { type: "heatmap", x, y, hoverongaps: false };
-  const z =
-    mask || shown < values.rows
-      ? grid((r, c) => (hidden(r, c) ? null : at(values, r, c)))
-      : range(values.rows).map((r) => row(values, r));
-  const cells = {
-    ...common,
-    zmin: spec.floor ?? (scale === "signed" ? -limit : 0),
-    zmax: limit,
-    colorscale: colorscale(scale),
-    showscale: spec.legend !== null,
-    colorbar: {
-      title: {
-        text: narrow ? "" : (spec.legend ?? (scale === "weight" ? t("weight") : "")),
-        side: "right",
-      },
-      thickness: 10,
-      outlinewidth: 0,
-      xpad: 6,
-      ypad: 0,
-      x: 1,
-      nticks: 5,
-      tickfont: { size: 0.86 * size },
-    },
-    hovertemplate: `%{y} ${spec.cols ? "→ %{x}" : "[%{x}]"}<br><b>%{z:.4f}</b><extra></extra>`,
+  const named = asides?.map((aside, r) => `${plain(spec.rows[r])} (${escape(aside)})`);
+  const common = {
+    type: "heatmap",
+    x: range(values.cols).map(String),
+    y: range(values.rows).map(String),
+    text: named && grid((r) => named[r]),
+    hoverongaps: false,
   };
-  const masked = mask
-    ? [
-        {
-          ...common,
-          z: grid((r, c) => (hidden(r, c) ? 0 : null)),
-          zmin: 0,
-          zmax: 1,
-          showscale: false,
-          colorscale: [
-            [0, theme.masked],
-            [1, theme.masked],
-          ],
-          hovertemplate: `%{y} → %{x}<br>${t("masked")}<extra></extra>`,
-        },
-      ]
-    : [];
-  const zooms = Math.min(cellHeight, spec.cols ? cellWidth : Infinity) < size;
-  const rowLabels = y.map(
-    (_, i) =>
-      escape(shorten(spec.rows[i] ?? "")) +
-      (asides ? `  <span style="color:${theme.muted}">(${escape(shorten(asides[i]))})</span>` : ""),
+  const where = `${named ? "%{text}" : "%{y}"} ${spec.cols ? "→ %{x}" : "[%{x}]"}<br>`;
+  /**
+   * @param {typeof masked} covers
+   * @param {string} colour
+   * @param {string} meaning
+   */
+  const flat = (covers, colour, meaning) => ({
+    ...common,
+    z: grid((r, c) => (covers(r, c) ? 0 : null)),
+    zmin: 0,
+    zmax: 1,
+    showscale: false,
+    colorscale: [0, 1].map((stop) => [stop, colour]),
+    hovertemplate: `${where}${meaning}<extra></extra>`,
+  });
+  const legend = spec.legend ?? (scale === "weight" ? t("weight") : "");
+  return {
+    hasGaps,
+    z:
+      mask || hasGaps || shown < values.rows
+        ? grid((r, c) => (masked(r, c) || broken(r, c) ? null : at(values, r, c)))
+        : range(values.rows).map((r) => row(values, r)),
+    cells: {
+      ...common,
+      zmin: spec.floor ?? (scale === "signed" ? -limit : 0),
+      zmax: limit,
+      colorscale: colorscale(scale),
+      showscale: spec.legend !== null,
+      colorbar: {
+        title: { text: narrow ? "" : legend, side: "right" },
+        thickness: 10,
+        outlinewidth: 0,
+        xpad: 6,
+        ypad: 0,
+        x: 1,
+        nticks: 5,
+        tickfont: { size: 0.86 * size },
+      },
+      hovertemplate: `${where}<b>%{z:.4f}</b><extra></extra>`,
+    },
+    covers: [
+      ...(mask ? [flat(masked, theme.masked, t("masked"))] : []),
+      ...(hasGaps && spec.flagNaN ? [flat(broken, theme.broken, "NaN")] : []),
+    ],
+  };
+}
+
+/**
+ * @param {HeatmapSpec} spec
+ * @param {ReturnType<typeof measure>} room
+ */
+function layoutOf(spec, { width, height, margin, size, zooms, angle, cellWidth, ...room }) {
+  const { values, dimmed } = spec;
+  const numbers = (/** @type {number} */ count) => range(count).map(String);
+  const rows = tickLabels(spec.rows, dimmed?.rows).map((label, r) =>
+    room.asides && (!spec.fewAsides || r === spec.litRow)
+      ? `${label}  ${quiet(`(${plain(room.asides[r])})`)}`
+      : label,
   );
-  const everyLabel = (/** @type {number} */ cell) => (cell >= 0.85 * size ? { dtick: 1 } : {});
-  const outline = { type: "rect", line: { color: theme.accent, width: 3 } };
-  const { litRow = -1, litCol = -1 } = spec;
-  specs.set(host, spec);
-  host.setAttribute("role", "img");
-  host.setAttribute("aria-label", t("heatmap.label", { rows: values.rows, cols: values.cols }));
-  const layout = {
-    ...frame,
+  const cols = spec.cols ? tickLabels(spec.cols, dimmed?.cols) : numbers(values.cols);
+  return {
+    width,
+    height,
+    margin,
     dragmode: zooms ? "zoom" : false,
     uirevision: `${values.rows} ${values.cols}`,
     xaxis: {
-      ...axis(spec.cols?.map((label) => escape(shorten(label))) ?? x, spec.colTitle, zooms, size),
+      ...axis(cols, spec.cols ? cellWidth : Infinity, zooms, size),
       side: "top",
       tickangle: angle,
       range: [-0.5, values.cols - 0.5],
-      ...(spec.cols
-        ? everyLabel(cellWidth)
-        : { dtick: 2 ** Math.max(0, Math.ceil(Math.log2((3.2 * size) / cellWidth))) }),
+      ...(!spec.cols && {
+        dtick: 2 ** Math.max(0, Math.ceil(Math.log2((3.2 * size) / cellWidth))),
+      }),
     },
     yaxis: {
-      ...axis(spec.rows.length ? rowLabels : y, spec.rowTitle, zooms, size),
-      showticklabels: spec.rows.length > 0,
+      ...axis(rows.length ? rows : numbers(values.rows), room.cellHeight, zooms, size),
+      showticklabels: rows.length > 0,
       range: [values.rows - 0.5, -0.5],
-      ...everyLabel(cellHeight),
     },
-    shapes: [
-      ...(litRow >= 0
-        ? [{ ...outline, x0: -0.5, x1: values.cols - 0.5, y0: litRow - 0.5, y1: litRow + 0.5 }]
-        : []),
-      ...(litCol >= 0
-        ? [{ ...outline, y0: -0.5, y1: values.rows - 0.5, x0: litCol - 0.5, x1: litCol + 0.5 }]
-        : []),
-    ],
   };
-  const setting =
-    zooms || spec.floor || shown < values.rows ? "" : JSON.stringify([cells, masked, layout]);
-  if (setting && setting === settings.get(host) && isDrawn(host)) {
-    swapValues(host, z, values, { scale, limit });
-  } else if (await draw(host, [{ ...cells, z }, ...masked], layout)) listen(host);
-  settings.set(host, setting);
+}
 
-  const textSize = Math.min(size, cellWidth / (scale === "weight" ? 2.5 : 3), cellHeight / 1.25);
+/**
+ * Resolves to whether a drag zooms in.
+ * @param {HTMLElement} host
+ * @param {HeatmapSpec} spec
+ */
+export async function heatmap(host, spec) {
+  const { values, scale = "weight", shown = values.rows } = spec;
+  const limit = spec.limit ?? (scale === "weight" ? weightLimit(values) : colourLimit(values.data));
+  const room = measure(host, spec);
+  const { z, cells, covers, hasGaps } = layersOf(spec, room, limit);
+  const layout = layoutOf(spec, room);
+  const swaps = !(room.zooms || spec.floor || hasGaps || shown < values.rows);
+  const setting = swaps ? JSON.stringify([cells, covers, layout]) : "";
+  const unchanged = swaps && setting === drawings.get(host)?.setting && isDrawn(host);
+  drawings.set(host, { spec, room, limit, setting });
+  host.setAttribute("role", "img");
+  host.setAttribute("aria-label", t("heatmap.label", { rows: values.rows, cols: values.cols }));
+  host.classList.toggle("upright", room.upright);
+  if (unchanged) swapValues(host, z, pixels(values, { scale, limit }));
+  else if (await draw(host, [{ ...cells, z }, ...covers], layout)) listen(host);
+  annotate(host);
+  return room.zooms;
+}
+
+/**
+ * Where the cells lie in the plot, at its present zoom.
+ * @param {any} host
+ */
+function viewOf({ layout: { width, height, margin, font, xaxis, yaxis } }) {
+  /**
+   * @param {number} start
+   * @param {number} end
+   * @param {number[]} ends
+   */
+  const span = (start, end, ends) => ({
+    start,
+    length: end - start,
+    from: Math.min(...ends) + 0.5,
+    to: Math.max(...ends) + 0.5,
+  });
+  return {
+    width,
+    height,
+    family: font.family,
+    x: span(margin.l, width - margin.r, xaxis.range),
+    y: span(margin.t, height - margin.b, yaxis.range),
+  };
+}
+
+/** @param {HTMLElement} host */
+function annotate(host) {
+  const drawing = drawings.get(host);
+  if (!drawing || !isDrawn(host)) return;
+  const { spec, room, limit } = drawing;
+  const { values, mask, scale = "weight", shown = values.rows } = spec;
+  const view = viewOf(host);
+  const digits = scale === "weight" ? 2.5 : 3;
+  const textSize = Math.min(room.size, cellSize(view.x) / digits, cellSize(view.y) / 1.25);
   /**
    * @param {number} r
    * @param {number} c
@@ -161,43 +244,59 @@ export async function heatmap(host, spec) {
    */
   function printed(r, c) {
     const value = at(values, r, c);
-    if (hidden(r, c)) return ["×", theme.muted];
+    if (mask && !at(mask, r, c)) return ["×", theme.muted];
+    if (!Number.isFinite(value)) return [spec.flagNaN ? fixed(value) : "", "#fff"];
+    const weight = Math.abs(value) >= 0.005 ? fixed(value) : "";
     return [
-      scale === "signed" ? fixed(value, limit < 5 ? 2 : 1) : value >= 0.005 ? fixed(value) : "",
+      scale === "signed" ? fixed(value, limit < 5 ? 2 : 1) : weight,
       ink(value, scale, limit),
     ];
   }
-  if (zooms || cellWidth < 12) host.querySelector(".cells")?.remove();
-  else {
-    annotateCells(
-      host,
-      {
-        left: frame.margin.l,
-        top: frame.margin.t,
-        width: cellWidth,
-        height: cellHeight,
-        rows: shown,
-        cols: values.cols,
-      },
-      textSize,
-      textSize >= 10 ? printed : undefined,
-    );
-  }
+  markCells(host, view, spec, room.size);
+  const size = { rows: shown, cols: values.cols };
+  annotateCells(host, view, size, textSize, textSize >= 10 ? printed : undefined);
 }
+
+/**
+ * Plotly's own click event names the cell last hovered over, and comes twice for one touch.
+ * @param {HTMLElement} host
+ * @param {PointerEvent} press
+ */
+function awaitTap(host, press) {
+  const spec = drawings.get(host)?.spec;
+  if (press.button || !spec?.onClick || !isDrawn(host)) return;
+  const { x, y } = viewOf(host);
+  const { left, top } = frameOf(host);
+  const cell = [cellAlong(y, press.clientY - top), cellAlong(x, press.clientX - left)];
+  if (cell.includes(-1) || cell[0] >= (spec.shown ?? Infinity)) return;
+  const listeners = new AbortController();
+  const { signal } = listeners;
+  /** @param {PointerEvent} event */
+  function release(event) {
+    listeners.abort();
+    const moved = Math.hypot(event.clientX - press.clientX, event.clientY - press.clientY);
+    if (moved < TAP_PIXELS) drawings.get(host)?.spec.onClick?.(cell[0], cell[1]);
+  }
+  // During a press Plotly covers the page, so the release does not reach the host.
+  addEventListener("pointerup", release, { signal });
+  addEventListener("pointercancel", () => listeners.abort(), { signal });
+}
+
+/** @type {WeakSet<HTMLElement>} */
+const listening = new WeakSet();
 
 /** @param {any} host */
 function listen(host) {
-  /**
-   * @param {any} event
-   * @returns {[number, number]}
-   */
-  const cell = (event) => event.points[0].pointNumber;
-  host.on("plotly_click", (/** @type {any} */ event) => specs.get(host)?.onClick?.(...cell(event)));
+  const spec = () => drawings.get(host)?.spec;
+  host.on("plotly_relayout", () => annotate(host));
   host.on(
     "plotly_hover",
-    (/** @type {any} */ event) => event.event && specs.get(host)?.onHover?.(cell(event)),
+    (/** @type {any} */ event) => event.event && spec()?.onHover?.(event.points[0].pointNumber),
   );
-  host.addEventListener("mouseleave", () => specs.get(host)?.onHover?.(null));
+  if (listening.has(host)) return; // purging a plot drops Plotly's listeners, but not these
+  listening.add(host);
+  host.addEventListener("pointerdown", (/** @type {PointerEvent} */ e) => awaitTap(host, e));
+  host.addEventListener("mouseleave", () => spec()?.onHover?.(null));
 }
 
 /**
@@ -206,7 +305,5 @@ function listen(host) {
  * @param {[number, number] | null} cell
  */
 export function pointAt(host, cell) {
-  if (!isDrawn(host)) return;
-  if (cell) Plotly.Fx.hover(host, { xval: cell[1], yval: cell[0] }, "xy");
-  else Plotly.Fx.unhover(host);
+  if (isDrawn(host)) hover(host, cell);
 }

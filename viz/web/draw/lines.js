@@ -10,9 +10,10 @@ const MOST_LINES = 2500;
 /**
  * @param {HTMLElement} host
  * @param {{rows: string[], cols: string[], layers: {weights: Matrix, colour: string}[], height:
- *   number, only?: number, onClick?: (row: number) => void}} spec
+ *   number, only?: number, onClick?: (row: number) => void} &
+ *   Pick<import("./heatmap.js").HeatmapSpec, "dimmed" | "divide">} spec
  */
-export function drawLines(host, { rows, cols, layers, height, only, onClick }) {
+export function drawLines(host, { rows, cols, layers, height, only, onClick, dimmed, divide }) {
   const size = em(host);
   const font = `${size}px ${getComputedStyle(host).fontFamily}`;
   const width = Math.min(host.clientWidth - 16, 46 * size);
@@ -68,7 +69,7 @@ export function drawLines(host, { rows, cols, layers, height, only, onClick }) {
           transform: `translate(0 ${link.shift})`,
           stroke: link.colour,
           opacity: 0.15 + 0.85 * link.weight ** 0.7,
-          "stroke-width": 1 + (link.weight * 0.3 * pitch) / Math.sqrt(layers.length),
+          "stroke-width": 1 + (Math.min(1, link.weight) * 0.3 * pitch) / Math.sqrt(layers.length),
           "data-link": `${link.row},${link.col}`,
           "data-weight": link.weight,
         }),
@@ -112,6 +113,7 @@ export function drawLines(host, { rows, cols, layers, height, only, onClick }) {
           x: isQuery ? left - 8 : right + 8,
           y: y(index),
           "text-anchor": isQuery ? "end" : "start",
+          class: dimmed?.[isQuery ? "rows" : "cols"][index] ? "template" : null,
         },
         label,
       ),
@@ -129,6 +131,8 @@ export function drawLines(host, { rows, cols, layers, height, only, onClick }) {
     },
     svg("text", { x: left - 8, y: 0.7 * size, "text-anchor": "end", class: "role-q" }, t("query")),
     svg("text", { x: right + 8, y: 0.7 * size, class: "role-k" }, t("key")),
+    divide?.row && svg("path", { class: "divide", d: `M0 ${y(divide.row - 0.5)}H${left}` }),
+    divide?.col && svg("path", { class: "divide", d: `M${right} ${y(divide.col - 0.5)}H${width}` }),
     strokes,
     rows.map((label, i) => token(label, i, true)),
     cols.map((label, i) => token(label, i, false)),

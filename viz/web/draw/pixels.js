@@ -33,7 +33,9 @@ export function colourLimit(...arrays) {
         const stride = Math.ceil(values.length / 4000);
         const sizes = Float32Array.from({ length: Math.floor(values.length / stride) }, (_, i) =>
           Math.abs(values[i * stride]),
-        ).sort();
+        )
+          .filter(Number.isFinite)
+          .sort();
         return sizes[Math.floor(sizes.length * 0.99)] || largestMagnitude(sizes);
       }),
     ) || 1
@@ -89,7 +91,7 @@ export function preview(values, count = 4) {
 
 /**
  * A named strip with its first numbers.
- * @param {string} name
+ * @param {Child} name
  * @param {ArrayLike<number>} values
  * @param {string} role
  * @param {number} [limit]

@@ -2,6 +2,7 @@
 
 import { em } from "../core/dom.js";
 import { theme } from "../core/theme.js";
+import { addPlotStyles } from "./plotly-internals.js";
 
 const CONFIG = {
   displayModeBar: false,
@@ -24,6 +25,7 @@ export const isDrawn = (host) => drawn.has(host);
  * @param {string} url
  */
 export function loadPlotly(url) {
+  addPlotStyles();
   if ("Plotly" in window) return;
   const script =
     document.getElementById("heedmap-plotly") ??
@@ -67,7 +69,7 @@ export async function draw(host, data, layout) {
       font,
       paper_bgcolor: clear,
       plot_bgcolor: clear,
-      hoverlabel: { font: { size: font.size } },
+      hoverlabel: { font, bgcolor: theme.card, bordercolor: theme.muted },
       ...layout,
     },
     CONFIG,

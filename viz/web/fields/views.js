@@ -27,6 +27,8 @@ export const VIEW_FIELDS = {
   overlay: list(parseIndex),
   merge: flag(),
   hide: flag(),
+  hide_first: flag(),
+  hide_template: flag(),
   colour: oneOf("weights", "value", "rollout"),
   sort: words(),
   step: ofText(index()),

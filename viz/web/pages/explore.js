@@ -1,16 +1,19 @@
 // Explore: every head at a glance, and one of them in detail.
 
-import { headName, t } from "../core/captions.js";
-import { div, fill, fillOnChange, h, hint, span } from "../core/dom.js";
-import { argmax, percent, row } from "../core/math.js";
-import { marked, resolveToken } from "../core/words.js";
-import { button, checkbox, segmented, select, tokenMenu, toolbar } from "../draw/controls.js";
-import { attentionTable, drawAttention } from "../views/attention.js";
-import { calculation, cellCalculation } from "../views/calculation.js";
-import { drawOverlay, headToggles } from "../views/overlay.js";
+import { div, fill, fillOnChange, h, hint, notice, span } from "../core/dom.js";
+import { at, fixed, percent } from "../core/math.js";
+import { marked } from "../core/words.js";
+import { button, checkbox, segmented, select, toolbar } from "../draw/controls.js";
+import { DOT } from "../views/arithmetic.js";
+import { drawAttention, readings } from "../views/attention.js";
+import { calculation, revealLitKey } from "../views/calculation.js";
+import { drawTables, headKey, headToggles } from "../views/overlay.js";
 import { createOverview } from "../views/overview.js";
 import { drawPassage } from "../views/passage.js";
-import { drawPositions, drawQKV } from "../views/vectors.js";
+import { COLOUR_NAMES, coloursOf, describeView } from "../views/shown.js";
+import { drawPanels, rotationAngles } from "../views/vectors.js";
+
+/** @typedef {import("../views/shown.js").Shown} Shown */
 
 /** @type {[string, string][]} */
 const VIEWS = [
@@ -20,122 +23,176 @@ const VIEWS = [
   ["positions", "Positions"],
   ["text", "Text"],
 ];
-const MEASURES = /** @type {Record<string, [string, string]>} */ ({
-  weights: ["weight", ""],
-  value: [
-    "weight × ‖value‖",
-    "Each weight is multiplied by the length of the value it carries, then rows are scaled to sum to 1.",
-  ],
-  rollout: [
-    "rollout",
-    "Rollout multiplies the mean attention of every layer up to this one, with half left for the residual path.",
-  ],
+const GESTURES = /** @type {Record<string, string>} */ ({
+  heatmap: "Click a cell for its arithmetic.",
+  lines: "Hover a token to isolate it, and click to keep it.",
+  qkv: "Click a row of Q, then read its calculation from left to right.",
+  text: "Click another token to follow that one.",
 });
+const ZOOM_GESTURE = "Drag to zoom, double-click to zoom out.";
 
 /**
- * What a view needs to draw. It returns the line that says how to read it.
- * @typedef {{app: App, choice: Choice, id: HeadId, token: number, colour: string, table:
- *   import("../views/attention.js").Table, height: number, top: HTMLElement, bottom: HTMLElement}}
- *   Frame
- * @type {Record<string, (frame: Frame) => Promise<string>>}
+ * @param {App} app
+ * @param {Shown} shown
+ */
+function arithmeticLine({ store }, { tables: [table], row, col, stages }) {
+  const { choice, info, rows, cols, whole } = table;
+  const [token, key] = rows[row].members
+    .flatMap((query) => cols[col].members.map((each) => [query, each]))
+    .reduce((best, pair) =>
+      at(whole, pair[0], pair[1]) > at(whole, best[0], best[1]) ? pair : best,
+    );
+  const reading = readings(table)?.[row];
+  const dot = () => [span("role-q", "q"), " · ", span("role-k", "k")];
+  return div(
+    "cell-calculation",
+    h(
+      "b",
+      {},
+      h("bdi", {}, rows[row].label),
+      reading && span("quiet", ` (${reading})`),
+      " → ",
+      h("bdi", {}, cols[col].label),
+    ),
+    stages.map(({ name, value, digits }, index) => [
+      index > 0 && span("quiet", "→"),
+      span("stage", name === DOT ? dot() : name, " ", h("b", {}, fixed(value, digits))),
+    ]),
+    choice.head !== "mean" &&
+      info.scale !== null &&
+      button("Whole calculation", () => store.set({ view: "qkv", token, key }), { class: "link" }),
+  );
+}
+
+/**
+ * Each view draws its description. The heatmap says whether it can be zoomed.
+ * @type {Record<string, (app: App, shown: Shown, room: {height: number, top: HTMLElement, bottom:
+ *   HTMLElement}) => Promise<boolean | void> | void>}
  */
 const DRAW = {
-  async heatmap({ app: { trace, store }, choice, id, token, colour, table, height, top, bottom }) {
-    const { queries, keys } = table.info;
-    if (choice.head === "mean" || colour === "rollout") fill(bottom);
-    else {
-      const head = await trace.head(id);
-      const picked = store.state.key;
-      const key =
-        picked !== null && picked < keys.length
-          ? picked
-          : argmax(
-              row(head.weights, token).map((weight, i) =>
-                store.state.hide && keys[i].special ? -1 : weight,
-              ),
-            );
-      fill(
-        bottom,
-        div(
-          "cell-calculation",
-          h("b", {}, `${marked(queries[token])} → ${marked(keys[key])}`),
-          cellCalculation(head, token, key),
-          button("Whole calculation", () => store.set({ view: "qkv" }), { class: "link" }),
-        ),
-      );
-    }
-    await drawAttention(top, table, {
-      height: height - 40,
-      token,
-      legend: MEASURES[colour][0],
-      onPick: (query, key) => store.set({ token: query, key }),
+  heatmap(app, shown, { height, top, bottom }) {
+    const { tables, row, col } = shown;
+    fill(bottom, arithmeticLine(app, shown));
+    return drawAttention(top, tables[0], {
+      height: height - Math.max(36, bottom.offsetHeight + 8),
+      litRow: row,
+      litCell: [row, col],
+      legend: COLOUR_NAMES[tables[0].colour],
+      onPick: (token, key) => app.store.set({ token, key }),
     });
-    return `Each row shows where one token looks, and sums to 1.${table.mask ? " Grey cells are masked." : ""} ${queries.length > 24 ? "Drag to zoom, double-click to zoom out." : "Click a cell for its arithmetic."}`;
   },
 
-  async lines({ app: { trace, store }, choice, colour, table, height, top, bottom }) {
-    const { state } = store;
-    const { heads } = table.info;
-    const shown = [...new Set([choice.head, ...state.overlay.filter((head) => head < heads)])];
-    const numbers = shown.filter((head) => head !== "mean");
+  lines({ trace, store }, { tables, row, isolated }, { height, top, bottom }) {
+    const [{ choice, colour, info, rows }] = tables;
+    const heads = tables.map((table) => table.choice.head);
     fill(
       top,
-      colour !== "rollout" &&
-        headToggles(heads, numbers, (next) =>
-          store.set({ head: next[0] ?? choice.head, overlay: next.slice(1) }),
+      colour !== "rollout" && [
+        headToggles(
+          info.heads,
+          heads.filter((head) => head !== "mean"),
+          (next) => store.set({ head: next[0] ?? choice.head, overlay: next.slice(1) }),
+          (head) => trace.isOff({ ...choice, head }),
         ),
+        heads.length > 1 && headKey(heads),
+      ],
     );
-    await drawOverlay(
-      bottom,
-      trace,
-      (colour === "rollout" ? [choice.head] : shown).map((head) => ({ ...choice, head })),
-      {
-        ...state,
-        colour,
-        height: height - 38,
-        only: state.token ?? undefined,
-        onPick: (token) => store.set({ token: token === state.token ? null : token, key: null }),
-      },
-    );
-    return "A thicker line is a larger weight; those under 0.02 are left out. Hover a token to isolate it, and click to keep it.";
+    const only = isolated ? rows[row].members[0] : undefined;
+    drawTables(bottom, tables, {
+      height: height - top.offsetHeight - 6,
+      only,
+      onPick: (token) => store.set({ token: token === only ? null : token, key: null }),
+    });
   },
 
-  async qkv({ app: { trace, store }, choice, id, token, table: { info }, height, top, bottom }) {
-    const head = await trace.head(id);
-    const [angles] =
-      trace.info.decoder?.scheme === "rotary" ? await trace.arrays("decoder/positions") : [];
-    fill(
-      bottom,
-      calculation(head, token, marked(info.queries[token]), info.keys.map(marked), {
-        angles,
-        withMask: true,
-        litKey: store.state.key,
-      }),
-    );
-    await drawQKV(
+  async qkv({ trace, store }, { tables, panels, head, row, col }, { height, top, bottom }) {
+    if (!head) return;
+    const [{ choice, info }] = tables;
+    const angles = await rotationAngles(trace, choice.kind);
+    const name = marked((info.reads ?? info.queries)[row]);
+    const keys = info.keys.map(marked);
+    fill(bottom, calculation(head, row, name, keys, { angles, withMask: true, litKey: col }));
+    revealLitKey(bottom);
+    const [q, ...others] = panels;
+    const onClick = (/** @type {number} */ token) => store.set({ token, key: null });
+    const longest = Math.max(head.q.rows, head.k.rows);
+    await drawPanels(
       top,
-      head,
-      info,
-      token,
-      (picked) => store.set({ token: picked, key: null }),
-      Math.max(0.33 * height, Math.min(320, 24 + 13 * Math.max(head.q.rows, head.k.rows))),
+      [{ ...q, spec: { ...q.spec, onClick } }, ...others],
+      Math.max(0.33 * height, Math.min(400, 34 + 13 * longest)),
     );
-    const shared =
-      info.kvHeads < info.heads
-        ? ` Each ${info.heads / info.kvHeads} heads share one K and V.`
-        : "";
-    return `${choice.head === "mean" ? "A mean has no Q, K or V, so this is head 0. " : ""}Click a row of Q, then read its calculation from left to right.${shared}`;
   },
 
-  async positions({ app, id, height, top }) {
-    return t(await drawPositions(top, app.trace, id, height - 26));
-  },
+  positions: (_, { panels }, { height, top }) => drawPanels(top, panels, height - 26),
 
-  async text({ app, token, table, height, top }) {
-    drawPassage(top, table, token, (picked) => app.store.set({ token: picked, key: null }), height);
-    return "The tint shows where the outlined token looks. Click another token to follow that one.";
+  text({ store }, { tables, row }, { height, top }) {
+    drawPassage(top, tables[0], row, (token) => store.set({ token, key: null }), height);
   },
 };
+
+/**
+ * The menus and switches that do something for this view of this text.
+ * @param {HTMLElement} host
+ * @param {App} app
+ * @param {Shown} shown
+ */
+function drawSwitches(host, { trace, store }, { view, tables: [table], row, sheet }) {
+  if (!table || !sheet) return fillOnChange(host, [], () => null);
+  const { choice, colour, info, rows, hides, hidden } = table;
+  const { merge, hide, hide_first, hide_template } = store.state;
+  const tokens = [...info.queries, ...info.keys];
+  const firstIsRest =
+    trace.kinds.length === 1 && (choice.kind === "decoder" || info.keys[0].special);
+  /** @type {[keyof State, string, boolean, boolean][]} field, label, on, of use */
+  const boxes = [
+    ["merge", "Merge pieces", merge, true],
+    ["hide", "Hide special tokens", hide, tokens.some((token) => token.special)],
+    ["hide_first", "Hide first token", hide_first, firstIsRest && info.keys.length > 1],
+    ["hide_template", "Hide template", hide_template, tokens.some((token) => token.template)],
+  ];
+  const share = hides && `${percent(hidden)} of attention hidden`;
+  const colours = coloursOf(trace, choice.kind);
+  fillOnChange(host, [view, rows, row, colours, colour, boxes, share], () => [
+    select(
+      "Token",
+      rows.map(({ label, members: [first] }) => [first, `${first}  ${label}`]),
+      rows[row].members[0],
+      (token) => store.set({ token, key: null }),
+    ),
+    view !== "qkv" && [
+      select(
+        "Colour",
+        colours.map((name) => [name, COLOUR_NAMES[name]]),
+        colour,
+        (value) => store.set({ colour: value }),
+      ),
+      boxes.map(
+        ([field, label, on, useful]) =>
+          (on || useful) && checkbox(label, on, (value) => store.set({ [field]: value })),
+      ),
+      share && span("hidden-share", share),
+    ],
+  ]);
+}
+
+/**
+ * @param {HTMLElement} host
+ * @param {App} app
+ */
+function drawSorting(host, { trace, store }) {
+  const patterns = Object.keys(trace.info.patterns).filter((name) =>
+    trace.kinds.some((kind) => trace.info.kinds[kind].scores[name]),
+  );
+  fillOnChange(host, [patterns, store.state.sort], () => [
+    h("h2", {}, "All heads"),
+    select(
+      "Sort",
+      ["", ...patterns].map((name) => [name, name || "by layer"]),
+      store.state.sort,
+      (sort) => store.set({ sort }),
+    ),
+  ]);
+}
 
 /**
  * @param {HTMLElement} root
@@ -147,13 +204,15 @@ export function mount(root, app) {
   const sorting = toolbar();
   const thumbnails = div("thumbnails");
   const title = h("h2");
+  const summary = h("p", { class: "summary" });
   const tabs = div("tabs");
   const switches = toolbar();
+  const absence = div("absence");
   const caption = hint();
   const picture = div("picture");
   let top = div("plot");
   let bottom = div("plot");
-  let shownView = "";
+  let drawnView = "";
   fill(
     root,
     div(
@@ -163,7 +222,9 @@ export function mount(root, app) {
         "section",
         { class: "card detail" },
         div("detail-top", title, tabs),
+        summary,
         switches,
+        absence,
         picture,
         caption,
       ),
@@ -187,94 +248,37 @@ export function mount(root, app) {
   async function update() {
     const { trace } = app;
     const { state } = store;
-    const choice = trace.resolve(state);
-    const info = trace.info.kinds[choice.kind];
-    const token = resolveToken(state.token, info.queries);
-    const measures = [
-      "weights",
-      ...(info.hasNorms ? ["value"] : []),
-      ...(choice.kind === "cross" ? [] : ["rollout"]),
-    ];
-    const colour = measures.includes(state.colour) ? state.colour : "weights";
-    const showsWeights = !["qkv", "positions"].includes(state.view);
-    const table = await attentionTable(trace, choice, { ...state, colour });
-    const id = { ...choice, head: choice.head === "mean" ? 0 : choice.head };
+    const shown = await describeView(trace, state);
+    const { sheet, tables, choices } = shown;
+    const view = sheet ? shown.view : "";
+    const explain = (/** @type {string[]} */ ...gestures) =>
+      (caption.textContent = [shown.caption, ...gestures].filter(Boolean).join(" "));
 
-    const patterns = Object.keys(trace.info.patterns).filter((name) =>
-      trace.kinds.some((kind) => trace.info.kinds[kind].scores[name]),
+    drawSorting(sorting, app);
+    title.textContent = shown.title;
+    summary.textContent = shown.summary;
+    fillOnChange(tabs, [shown.view], () =>
+      segmented("View", VIEWS, shown.view, (chosen) => store.set({ view: chosen })),
     );
-    fillOnChange(sorting, [patterns, state.sort], () => [
-      h("h2", {}, "All heads"),
-      select(
-        "Sort",
-        [
-          ["", "by layer"],
-          ...patterns.map((name) => /** @type {[string, string]} */ ([name, name])),
-        ],
-        state.sort,
-        (sort) => store.set({ sort }),
-      ),
-    ]);
-    title.textContent =
-      state.view === "positions"
-        ? `What the ${choice.kind === "decoder" ? "decoder" : "encoder"} is given`
-        : headName(colour === "rollout" && showsWeights ? { ...choice, head: "mean" } : choice) +
-          (choice.head !== "mean" && trace.isOff(id) ? " (off)" : "");
-    fillOnChange(tabs, [state.view], () =>
-      segmented("View", VIEWS, state.view, (view) => store.set({ view })),
-    );
-    fillOnChange(
-      switches,
-      [
-        trace.origin,
-        choice.kind,
-        token,
-        measures,
-        colour,
-        state.view,
-        state.merge,
-        state.hide,
-        table.hidden,
-      ],
-      () => [
-        state.view !== "positions" &&
-          tokenMenu("Token", info.queries, token, (picked) =>
-            store.set({ token: picked, key: null }),
-          ),
-        showsWeights && [
-          select(
-            "Colour",
-            measures.map((name) => [name, MEASURES[name][0]]),
-            colour,
-            (value) => store.set({ colour: value }),
-          ),
-          checkbox("Merge pieces", state.merge, (merge) => store.set({ merge })),
-          checkbox("Hide special tokens", state.hide, (hide) => store.set({ hide })),
-          state.hide && span("hidden-share", `${percent(table.hidden)} of attention hidden`),
-        ],
-      ],
-    );
-    if (state.view !== shownView) {
-      [top, bottom, shownView] = [div("plot"), div("plot"), state.view];
+    drawSwitches(switches, app, shown);
+    fillOnChange(absence, [shown.absent], () => shown.absent && notice(shown.absent));
+    explain(GESTURES[view]);
+    if (view !== drawnView) {
+      [top, bottom, drawnView] = [div("plot"), div("plot"), view];
       fill(picture, top, bottom);
     }
-    const height = app.heightBelow(picture, 42);
+    overview.update(trace, state, trace.resolve(state));
+
+    const height = app.heightBelow(picture, Math.max(20, caption.offsetHeight) + 22);
+    const listHeight = app.heightBelow(thumbnails, 16);
     picture.style.minHeight = app.narrow ? "" : `${height}px`;
-    thumbnails.style.maxHeight = app.narrow ? "" : `${app.heightBelow(thumbnails, 16)}px`;
-    overview.update(trace, state, choice);
-    const reading = await DRAW[state.view]({
-      app,
-      choice,
-      id,
-      token,
-      colour,
-      table,
-      height,
-      top,
-      bottom,
-    });
-    caption.textContent = (showsWeights && MEASURES[colour][1]) || reading;
-    app.exportable = { picture, title: title.textContent, choice };
+    thumbnails.style.maxHeight = app.narrow ? "" : `${listHeight}px`;
+    overview.reveal();
+    if (await DRAW[view]?.(app, shown, { height, top, bottom })) {
+      explain(GESTURES[view], ZOOM_GESTURE);
+    }
+    const said = view ? shown.caption : shown.absent;
+    app.exportable = { picture, title: shown.title, caption: said, sheet, tables, choices };
   }
   return { update };
 }

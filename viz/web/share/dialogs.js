@@ -1,11 +1,16 @@
 // The Share and Export dialogs.
 
 import { div, fill, h, hint, messageOf, notice, span } from "../core/dom.js";
+import { writeLink } from "../core/store.js";
 import { button } from "../draw/controls.js";
+import { VIEW_FIELDS } from "../fields/views.js";
+import { toCsv } from "../views/sheet.js";
 import { save } from "./save.js";
 import { toCanvas, toSvg } from "./snapshot.js";
 
-const MOST_GIF_STEPS = 80;
+// As in viz/export/animation.py.
+export const MOST_GIF_FRAMES = 80;
+export const LONGEST_GIF_SIDE = 1600;
 
 /**
  * @param {App} app
@@ -75,33 +80,45 @@ export async function openShare(app) {
 /**
  * Step the player through the whole output, and have the server join the frames.
  * @param {App} app
- * @param {HTMLElement} picture
+ * @param {() => void} pause
  */
-async function decodingGif(app, picture) {
+async function decodingGif(app, pause) {
   const { store, trace } = app;
-  const before = store.state.step;
   const drawings = [];
-  if (trace.info.steps.length > MOST_GIF_STEPS) {
+  if (trace.info.steps.length > MOST_GIF_FRAMES) {
     throw new Error(
-      `A GIF holds at most ${MOST_GIF_STEPS} steps, and this has ${trace.info.steps.length}. Use a shorter sentence.`,
+      `A GIF holds at most ${MOST_GIF_FRAMES} steps, and this has ${trace.info.steps.length}. Use a shorter sentence.`,
     );
   }
-  app.page?.dispose?.(); // stops the player
+  pause();
+  const before = store.state.step;
   for (const step of trace.info.steps.keys()) {
     store.set({ step });
     await app.refresh();
-    drawings.push(toSvg(picture, `Decoding, step ${step + 1}`));
+    if (app.exportable) drawings.push(toSvg(app.exportable));
   }
   store.set({ step: before });
   const frame = {
     width: Math.max(...drawings.map(({ width }) => width)),
     height: Math.max(...drawings.map(({ height }) => height)),
   };
+  const zoom = Math.min(1, LONGEST_GIF_SIDE / Math.max(frame.width, frame.height));
   const frames = [];
   for (const drawing of drawings) {
-    frames.push((await toCanvas(drawing, 1, frame)).toDataURL().split(",")[1]);
+    frames.push((await toCanvas(drawing, zoom, frame)).toDataURL().split(",")[1]);
   }
   return app.server.bytes("gif", frames);
+}
+
+/**
+ * The parameters that open an exported page on this view. Its trace has the Lab's switches in it.
+ * @param {App} app
+ * @param {Exportable} shown
+ */
+function linkTo({ store, context: { page } }, { choices }) {
+  const pairs = writeLink({ ...store.state, ...choices }, page);
+  const own = pairs.filter(([name]) => name in VIEW_FIELDS);
+  return String(new URLSearchParams([["page", page], ...own]));
 }
 
 /** @param {App} app */
@@ -115,7 +132,9 @@ export function openExport(app) {
       notice("There is no picture yet. Start something on this page first."),
     );
   }
-  const { picture, title, choice, animated } = exportable;
+  const { sheet, pause } = exportable;
+  // The player may move on while this dialog is open.
+  const shown = () => app.exportable ?? exportable;
   /**
    * @param {string} label
    * @param {string} what
@@ -135,7 +154,7 @@ export function openExport(app) {
     span("", what),
   ];
   const png = async () => {
-    const canvas = await toCanvas(toSvg(picture, title), 2);
+    const canvas = await toCanvas(toSvg(shown()), 2);
     return /** @type {Promise<Blob | null>} */ (new Promise((resolve) => canvas.toBlob(resolve)));
   };
   showDialog(
@@ -148,24 +167,17 @@ export function openExport(app) {
         "SVG",
         "This picture as vectors, for papers",
         "heedmap.svg",
-        () => toSvg(picture, title).text,
+        () => toSvg(shown()).text,
       ),
-      server.live &&
+      sheet && format("CSV", sheet.holds, sheet.file, () => toCsv(sheet)),
+      app.can.makeFiles &&
         trace && [
-          choice &&
-            format("CSV", "These weights, one row per query and key", "heedmap-weights.csv", () =>
-              server.bytes("csv", {
-                ...trace.origin,
-                ...choice,
-                head: choice.head === "mean" ? null : choice.head,
-              }),
-            ),
-          animated &&
+          pause &&
             format("GIF", "The whole decoding, animated", "heedmap-decoding.gif", () =>
-              decodingGif(app, picture),
+              decodingGif(app, pause),
             ),
           format("HTML", "Explore and Decode in one file that works offline", "heedmap.html", () =>
-            server.bytes("page", trace.origin),
+            server.bytes("page", { ...trace.origin, link: linkTo(app, shown()) }),
           ),
           app.context.page === "lesson" &&
             format(

@@ -1,10 +1,10 @@
 // Any picture on the page as a true vector SVG, and from that a PNG.
 
-import { svg } from "../core/dom.js";
+import { svg, textWidth } from "../core/dom.js";
 import { rgb } from "../core/theme.js";
+import { vectorise } from "../draw/plotly-internals.js";
 
 const MARGIN = 16;
-const TITLE_HEIGHT = 30;
 const PAINT = [
   "fill",
   "fill-opacity",
@@ -15,6 +15,8 @@ const PAINT = [
   "opacity",
   "font-size",
   "font-weight",
+  "font-style",
+  "writing-mode",
   "text-anchor",
   "dominant-baseline",
 ];
@@ -70,25 +72,22 @@ function canvasCells(canvas, box) {
 
 /**
  * Plotly paints a heatmap as a bitmap, so its cells are drawn again from the data.
- * @param {any} plot
- * @param {any} heatmap
+ * @type {Parameters<typeof vectorise>[2]}
  */
-function heatmapCells(plot, { z, zmin, zmax, colorscale }) {
-  const { xaxis, yaxis } = plot._fullLayout;
+function heatmapCells({ z, zmin, zmax, colorscale }, x, y) {
   const cells = new Cells();
   const flat = colorscale.length === 2 && colorscale[0][1];
   for (let r = 0; r < z.length; r++) {
     for (let c = 0; c < z[r].length; c++) {
       if (z[r][c] === null) continue;
-      const x = xaxis.l2p(c - 0.5);
-      const y = yaxis.l2p(r - 0.5);
+      const [left, top] = [x(c - 0.5), y(r - 0.5)];
       cells.add(
         flat ||
           `rgb(${zmin === -zmax ? rgb(z[r][c], "signed", zmax) : rgb(z[r][c] - zmin, "weight", zmax - zmin)})`,
-        x,
-        y,
-        xaxis.l2p(c + 0.5) - x,
-        yaxis.l2p(r + 0.5) - y,
+        left,
+        top,
+        x(c + 0.5) - left,
+        y(r + 0.5) - top,
       );
     }
   }
@@ -114,11 +113,7 @@ function copySvg(original, box) {
       twins[index].setAttribute("lengthAdjust", "spacingAndGlyphs");
     }
   });
-  const plot = /** @type {any} */ (original.closest(".js-plotly-plot"));
-  copy
-    .querySelectorAll(".hm image")
-    .forEach((image, index) => image.replaceWith(heatmapCells(plot, plot.data[index])));
-  copy.querySelectorAll(".draglayer, .hoverlayer, .zoomlayer").forEach((layer) => layer.remove());
+  vectorise(original, copy, heatmapCells);
   for (const [name, value] of Object.entries({
     x: box.left,
     y: box.top,
@@ -140,18 +135,19 @@ function copyText(node, style) {
   const span = document.createRange();
   /** @type {{text: string, left: number, right: number, middle: number}[]} */
   const lines = [];
-  for (const word of node.data.matchAll(/\S+/g)) {
-    span.setStart(node, word.index);
+  // A line may break between any two Chinese or Japanese characters.
+  for (const word of node.data.matchAll(/(\s*)([\u3000-\u9fff]|[^\s\u3000-\u9fff]+)/g)) {
+    span.setStart(node, word.index + word[1].length);
     span.setEnd(node, word.index + word[0].length);
     const { left, right, top, height } = span.getBoundingClientRect();
     const last = lines.at(-1);
     if (last && Math.abs(last.middle - top - height / 2) < 3) {
       Object.assign(last, {
-        text: `${last.text} ${word[0]}`,
+        text: `${last.text}${word[1] && " "}${word[2]}`,
         left: Math.min(left, last.left),
         right: Math.max(right, last.right),
       });
-    } else lines.push({ text: word[0], left, right, middle: top + height / 2 });
+    } else lines.push({ text: word[2], left, right, middle: top + height / 2 });
   }
   // textLength keeps the layout whatever font the viewer has.
   return lines.map(({ text, left, right, middle }) =>
@@ -166,10 +162,59 @@ function copyText(node, style) {
         fill: style.color,
         "font-size": style.fontSize,
         "font-weight": style.fontWeight,
+        "font-style": style.fontStyle === "normal" ? null : style.fontStyle,
+        opacity: style.opacity === "1" ? null : style.opacity,
       },
       text,
     ),
   );
+}
+
+/**
+ * An element's background and border, then each side of the border that differs from the top.
+ * @param {DOMRect} box
+ * @param {CSSStyleDeclaration} style
+ */
+function copyBox({ left, top, right, bottom, width, height }, style) {
+  /** @param {string} side */
+  const pen = (side) => ({
+    stroke: style.getPropertyValue(`border-${side}-color`),
+    "stroke-width": parseFloat(style.getPropertyValue(`border-${side}-width`)),
+    "stroke-dasharray": style.getPropertyValue(`border-${side}-style`) === "dashed" ? "5 3" : null,
+  });
+  const sides = Object.entries({
+    top: `M${left} ${top}H${right}`,
+    left: `M${left} ${top}V${bottom}`,
+    right: `M${right} ${top}V${bottom}`,
+    bottom: `M${left} ${bottom}H${right}`,
+  }).filter(([side]) => pen(side)["stroke-width"] > 0);
+  const all = sides.length === 4 ? pen("top") : null;
+  const rx = parseFloat(style.borderTopLeftRadius);
+  const shape = { x: left, y: top, width, height, rx, fill: style.backgroundColor };
+  return [
+    ...(all || shape.fill !== "rgba(0, 0, 0, 0)" ? [svg("rect", { ...shape, ...all })] : []),
+    ...sides
+      .filter(([side]) => JSON.stringify(pen(side)) !== JSON.stringify(all))
+      .map(([side, d]) => svg("path", { d, ...pen(side) })),
+  ];
+}
+
+/**
+ * Outlines lie over their neighbours, so they are copied last. The focus ring is left out.
+ * @param {HTMLElement} picture
+ */
+function copyOutlines(picture) {
+  return [...picture.querySelectorAll(":not(svg *, :focus-visible)")].map((element) => {
+    const { outlineStyle, outlineWidth, outlineColor } = getComputedStyle(element);
+    if (outlineStyle === "none" || !element.checkVisibility()) return null;
+    const { left, top, width, height } = element.getBoundingClientRect();
+    const pen = parseFloat(outlineWidth);
+    return svg("rect", {
+      class: "outline",
+      ...{ x: left - pen / 2, y: top - pen / 2, width: width + pen, height: height + pen, rx: 3 },
+      ...{ fill: "none", stroke: outlineColor, "stroke-width": pen },
+    });
+  });
 }
 
 /**
@@ -188,23 +233,8 @@ function copyElement(element) {
   }
   if (element instanceof SVGSVGElement) return [copySvg(element, box)];
   if (element instanceof HTMLCanvasElement) return [canvasCells(element, box)];
-  const bordered = parseFloat(style.borderLeftWidth) > 0 && parseFloat(style.borderTopWidth) > 0;
-  const frame =
-    bordered || style.backgroundColor !== "rgba(0, 0, 0, 0)"
-      ? [
-          svg("rect", {
-            x: box.left,
-            y: box.top,
-            width: box.width,
-            height: box.height,
-            rx: parseFloat(style.borderTopLeftRadius),
-            fill: style.backgroundColor,
-            stroke: bordered ? style.borderTopColor : "none",
-          }),
-        ]
-      : [];
   return [
-    ...frame,
+    ...copyBox(box, style),
     ...[...element.childNodes].flatMap((node) =>
       node instanceof Text
         ? copyText(node, style)
@@ -216,32 +246,68 @@ function copyElement(element) {
 }
 
 /**
- * @param {HTMLElement} picture
- * @param {string} title
+ * Text in lines of at most this width.
+ * @param {string} text
+ * @param {string} font
+ * @param {number} width
  */
-export function toSvg(picture, title) {
+function wrap(text, font, width) {
+  /** @type {string[]} */
+  const lines = [];
+  for (const word of text.split(" ").filter(Boolean)) {
+    const longer = `${lines.at(-1)} ${word}`;
+    if (lines.length && textWidth(longer, font) <= width) lines[lines.length - 1] = longer;
+    else lines.push(word);
+  }
+  return lines.map((line) => ({ line, length: textWidth(line, font) }));
+}
+
+/**
+ * The title and the caption above a picture, and the height that they take.
+ * @param {Exportable} shown
+ * @param {number} width
+ */
+function heading({ picture, title, caption = "" }, width) {
+  const style = getComputedStyle(picture);
+  const parts = [
+    { text: title, size: 17, weight: 600, fill: style.color },
+    { text: caption, size: 14, weight: 400, fill: style.getPropertyValue("--muted") },
+  ];
+  let y = MARGIN;
+  const lines = parts.flatMap(({ text, size, weight, fill }) =>
+    wrap(text, `${weight} ${size}px ${style.fontFamily}`, width).map(({ line, length }) =>
+      svg(
+        "text",
+        {
+          ...{ x: MARGIN, y: (y += 1.3 * size) - 0.3 * size, fill },
+          ...{ "font-size": size, "font-weight": weight },
+          ...{ textLength: length, lengthAdjust: "spacingAndGlyphs" },
+        },
+        line,
+      ),
+    ),
+  );
+  return { lines, top: y + 8 };
+}
+
+/** @param {Exportable} shown */
+export function toSvg(shown) {
+  const { picture, title } = shown;
   picture.classList.add("unrolled"); // what is scrolled out of sight belongs in the file too
   picture.getAnimations({ subtree: true }).forEach((animation) => animation.finish());
-  const style = getComputedStyle(picture);
   const box = picture.getBoundingClientRect();
-  const content = copyElement(picture);
+  const content = [copyElement(picture), copyOutlines(picture)];
+  const { lines, top } = heading(shown, picture.scrollWidth);
   const width = Math.ceil(picture.scrollWidth + 2 * MARGIN);
-  const height = Math.ceil(box.height + 2 * MARGIN + TITLE_HEIGHT);
+  const height = Math.ceil(top + box.height + MARGIN);
   picture.classList.remove("unrolled");
   const document = svg(
     "svg",
     { width, height, viewBox: `0 0 ${width} ${height}`, "font-family": FONT },
-    svg("rect", { width, height, fill: style.getPropertyValue("--card") }),
-    svg(
-      "text",
-      { x: MARGIN, y: MARGIN + 14, "font-size": 17, "font-weight": 600, fill: style.color },
-      title,
-    ),
-    svg(
-      "g",
-      { transform: `translate(${MARGIN - box.left} ${MARGIN + TITLE_HEIGHT - box.top})` },
-      content,
-    ),
+    svg("title", {}, title),
+    svg("rect", { width, height, fill: getComputedStyle(picture).getPropertyValue("--card") }),
+    lines,
+    svg("g", { transform: `translate(${MARGIN - box.left} ${top - box.top})` }, content),
   );
   return { text: new XMLSerializer().serializeToString(document), width, height };
 }

@@ -2,7 +2,17 @@
 
 import { t } from "../core/captions.js";
 import { div, h, hint, scroller, span } from "../core/dom.js";
-import { at, fixed, headOutput, range, row, sum, topIndices } from "../core/math.js";
+import {
+  ascending,
+  at,
+  capped,
+  fixed,
+  headOutput,
+  range,
+  row,
+  sum,
+  topIndices,
+} from "../core/math.js";
 import { meter } from "../draw/bars.js";
 import { colourLimit, preview, strip, vectorRow } from "../draw/pixels.js";
 
@@ -16,6 +26,20 @@ export const STAGES = { score: 1, scale: 2, softmax: 3, values: 4, sum: 5 };
 export function scaleName({ scale, q }) {
   if (scale === 1) return t("calc.unscaled");
   return Math.abs(scale * Math.sqrt(q.cols) - 1) < 1e-6 ? `÷ √${q.cols}` : `× ${fixed(scale, 4)}`;
+}
+
+/** @param {Head} head */
+export const capName = ({ softCap }) => t("calc.cap", { cap: String(softCap) });
+
+/**
+ * The keys to list: all, or of many the strongest and the one that was asked about.
+ * @param {Float32Array} weights
+ * @param {number | null} [litKey]
+ */
+export function listedKeys(weights, litKey) {
+  if (weights.length <= MOST_KEYS) return range(weights.length);
+  const asked = typeof litKey === "number" ? [litKey] : [];
+  return ascending(...new Set([...topIndices(weights, MOST_KEYS / 2), ...asked]));
 }
 
 /**
@@ -55,7 +79,12 @@ export function calculation(
   const keyLimit = colourLimit(k.data);
   const valueLimit = colourLimit(v.data);
   const allowed = (/** @type {number} */ key) => !mask || !!at(mask, query, key);
-  const shown = keys.length > MOST_KEYS ? topIndices(weights, MOST_KEYS / 2) : range(keys.length);
+  const shown = listedKeys(weights, litKey);
+  const sink = head.sink ?? null;
+  const sunk = sink === null ? 0 : 1 - sum(weights);
+  const scaled = (/** @type {number} */ key) => at(head.dots, query, key) * head.scale;
+  const share = (/** @type {number} */ weight) =>
+    div("weight-cell", meter(weight), fixed(weight, 3));
   /**
    * @param {ArrayLike<number>} values
    * @param {string} role
@@ -66,7 +95,7 @@ export function calculation(
 
   /**
    * @type {{id: string, from: number, title: Child, cell: (key: number) => Child, total?: Child,
-   *   skip?: boolean}[]}
+   *   ofSink?: Child, skip?: boolean}[]}
    */
   const all = [
     {
@@ -93,7 +122,15 @@ export function calculation(
       id: "scaled",
       from: STAGES.scale,
       title: scaleName(head),
-      cell: (key) => fixed(at(head.dots, query, key) * head.scale),
+      cell: (key) => fixed(scaled(key)),
+      ofSink: sink !== null && fixed(sink),
+    },
+    {
+      id: "cap",
+      from: STAGES.scale,
+      skip: !head.softCap,
+      title: capName(head),
+      cell: (key) => fixed(capped(scaled(key), head.softCap)),
     },
     {
       id: "bias",
@@ -117,8 +154,9 @@ export function calculation(
       id: "weight",
       from: STAGES.softmax,
       title: "softmax",
-      cell: (key) => div("weight-cell", meter(weights[key]), fixed(weights[key], 3)),
-      total: `Σ ${fixed(sum(weights), 3)}`,
+      cell: (key) => share(weights[key]),
+      ofSink: share(sunk),
+      total: `Σ ${fixed(sum(weights) + sunk, 3)}`,
     },
     {
       id: "v",
@@ -137,6 +175,7 @@ export function calculation(
           "v",
           valueLimit,
         ),
+      ofSink: span("quiet", t("calc.no-value")),
       total: stage >= STAGES.sum && vector(z, "z", valueLimit),
     },
   ];
@@ -185,6 +224,13 @@ export function calculation(
               stages.map((each) => h("td", attributes(each), each.from <= stage && each.cell(key))),
             ),
           ),
+          sink !== null &&
+            h(
+              "tr",
+              { class: "sink" },
+              h("th", { scope: "row" }, t("calc.sink")),
+              stages.map((each) => h("td", attributes(each), each.from <= stage && each.ofSink)),
+            ),
         ),
         h(
           "tfoot",
@@ -216,28 +262,12 @@ export function calculation(
 }
 
 /**
- * The same for a single cell, in a line.
- * @param {Head} head
- * @param {number} query
- * @param {number} key
+ * Scroll a drawn calculation to its marked key.
+ * @param {HTMLElement} host
  */
-export function cellCalculation(head, query, key) {
-  /**
-   * @param {Child} name
-   * @param {number} value
-   */
-  const stage = (name, value, digits = 2) =>
-    span("stage", name, " ", h("b", {}, fixed(value, digits)));
-  const arrow = () => span("quiet", "→");
-  return [
-    stage([span("role-q", "q"), " · ", span("role-k", "k")], at(head.dots, query, key)),
-    arrow(),
-    stage(scaleName(head), at(head.dots, query, key) * head.scale),
-    arrow(),
-    head.bias && [stage(t("calc.bias"), at(head.scores, query, key)), arrow()],
-    head.mask && !at(head.mask, query, key) && [stage(t("calc.mask"), -Infinity), arrow()],
-    stage("softmax", at(head.weights, query, key), 3),
-    arrow(),
-    span("stage", "× ", span("role-v", "v"), " → ", span("role-z", "z")),
-  ];
+export function revealLitKey(host) {
+  const [box, lit] = [".scroller", "tr.lit"].map((name) => host.querySelector(name));
+  if (!box || !lit) return;
+  const below = lit.getBoundingClientRect().top - box.getBoundingClientRect().top;
+  box.scrollTop += below - box.clientHeight / 2;
 }

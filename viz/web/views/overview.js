@@ -1,48 +1,37 @@
 // A thumbnail of every head, by kind and layer or ranked by a score.
 
-import { headName, t } from "../core/captions.js";
+import { t } from "../core/captions.js";
 import { div, fill, h, hint, span } from "../core/dom.js";
-import { clamp, fixed, largestMagnitude, matrix, range } from "../core/math.js";
+import { clamp, columns, fixed, largestMagnitude, matrix, range } from "../core/math.js";
 import { theme } from "../core/theme.js";
-import { group, regroup } from "../core/words.js";
+import { arrange } from "../core/words.js";
 import { pixels } from "../draw/pixels.js";
-
-const BADGE_FROM = 0.5;
-// Nearly every head is either broad or focused, so those two would badge them all.
-const UNBADGED = ["broad", "focused"];
+import { commonPatterns, strongestPattern } from "./patterns.js";
 
 /**
  * @param {Trace} trace
  * @param {Choice} choice
- * @param {{merge?: boolean, hide?: boolean}} [options]
+ * @param {import("../core/words.js").Grouping} [options]
+ * @param {ReturnType<typeof arrange>} [arranged] the layer's, if it is at hand
  */
-export function thumbnail(trace, { kind, layer, head }, options) {
-  const { queries, keys, heads } = trace.info.kinds[kind];
-  const parts = (head === "mean" ? range(heads) : [head]).map((each) =>
-    trace.thumbnail({ kind, layer, head: each }),
-  );
+export function thumbnail(
+  trace,
+  choice,
+  options,
+  arranged = arrange(choice.kind, trace.layer(choice), options),
+) {
+  const { queries, keys } = trace.layer(choice);
+  const parts = trace.headsIn(choice).map((id) => trace.thumbnail(id));
   const weights = matrix(parts[0].rows, parts[0].cols);
   for (const part of parts) {
     part.data.forEach((value, i) => (weights.data[i] += value / parts.length));
   }
-  if (weights.rows !== queries.length || weights.cols !== keys.length) {
-    return pixels(weights, { scale: "weight", limit: largestMagnitude(weights.data) }); // pooled
+  if (weights.rows === queries.length && weights.cols === keys.length) {
+    return pixels(arranged.cells(weights), { scale: "weight" });
   }
-  return pixels(regroup(weights, group(queries, options), group(keys, options)), {
-    scale: "weight",
-  });
-}
-
-/**
- * The pattern that a head shows most, if it shows one clearly.
- * @param {Trace} trace
- * @param {HeadId} id
- */
-function strongestPattern(trace, { kind, layer, head }) {
-  const found = Object.entries(trace.info.kinds[kind].scores)
-    .map(([name, scores]) => ({ name, score: scores[layer][head] }))
-    .filter(({ name, score }) => score >= BADGE_FROM && !UNBADGED.includes(name));
-  return found.sort((a, b) => b.score - a.score).at(0);
+  // Pooled cells are blocks of tokens, so the first token can only be hidden with its block.
+  const pooled = options?.hide_first ? columns(weights, 1, weights.cols - 1 || 1) : weights;
+  return pixels(pooled, { scale: "weight", limit: largestMagnitude(pooled.data) });
 }
 
 /** @param {Choice} choice */
@@ -63,14 +52,15 @@ export function createOverview(host, onChoose) {
 
   /**
    * @param {Trace} trace
-   * @param {State} state
    * @param {Choice} choice
-   * @param {string} [caption]
+   * @param {Child} picture
+   * @param {{caption?: string, common?: string[]}} label
    */
-  function cell(trace, state, choice, caption) {
+  function cell(trace, choice, picture, { caption, common }) {
     const id = choice.head === "mean" ? null : { ...choice, head: choice.head };
-    const pattern = id && strongestPattern(trace, id);
-    const name = headName(choice);
+    const pattern = id && strongestPattern(trace.info.kinds[id.kind], id, common);
+    const name = trace.title(choice);
+    const [badge, definition] = pattern ? trace.info.patterns[pattern.name] : [];
     return h(
       "button",
       {
@@ -80,13 +70,11 @@ export function createOverview(host, onChoose) {
         "aria-pressed": false,
         "aria-label": caption ? null : name,
         "data-head": idOf(choice),
-        title: pattern
-          ? `${name}\n${pattern.name} ${fixed(pattern.score)}: ${trace.info.patterns[pattern.name][1]}`
-          : name,
-        "data-badge": pattern && !caption ? trace.info.patterns[pattern.name][0] : null,
+        title: pattern ? `${name}\n${pattern.name} ${fixed(pattern.score)}: ${definition}` : name,
+        "data-badge": caption ? null : badge,
         onclick: () => onChoose(choice),
       },
-      thumbnail(trace, choice, state),
+      picture,
       caption && span("thumb-caption", caption),
     );
   }
@@ -98,26 +86,43 @@ export function createOverview(host, onChoose) {
   function byLayer(trace, state) {
     grid = [];
     return trace.kinds.map((kind) => {
-      const { layers, heads } = trace.info.kinds[kind];
-      const rows = range(layers).map((layer) =>
-        [...range(heads), /** @type {const} */ ("mean")].map((head) => ({ kind, layer, head })),
-      );
-      grid.push(...rows);
+      const info = trace.info.kinds[kind];
+      const rules = commonPatterns(info);
+      const common = rules.map(({ name }) => name);
+      const lines = info.numbers.map((layer) => {
+        /** @type {Choice} */
+        const mean = { kind, layer, head: "mean" };
+        const heads = trace.headsIn(mean);
+        const arranged = arrange(kind, trace.layer(mean), state);
+        const draw = (/** @type {Choice} */ choice) =>
+          cell(trace, choice, thumbnail(trace, choice, state, arranged), { common });
+        grid.push([...heads, mean]);
+        return [
+          h("span", { class: "tick", title: info.byLayer[layer].module || null }, `L${layer}`),
+          heads.map(draw),
+          range(info.heads - heads.length).map(() => span("tick")),
+          draw(mean),
+        ];
+      });
       return [
         h("h3", {}, t(`kind.${kind}`)),
+        rules.map(({ name, count, of }) =>
+          h(
+            "p",
+            { class: "hint rule", title: trace.info.patterns[name][1] },
+            `${count} of ${of} are “${name}” heads: too many to badge.`,
+          ),
+        ),
         h(
           "div",
           {
             class: "thumb-grid",
-            style: `grid-template-columns:1.5em repeat(${heads + 1},minmax(0,2.3em))`,
+            style: `grid-template-columns:1.5em repeat(${info.heads + 1},minmax(0,2.3em))`,
           },
           span("tick"),
-          range(heads).map((head) => span("tick", head)),
+          range(info.heads).map((head) => span("tick", head)),
           span("tick", t("mean")),
-          rows.map((line, layer) => [
-            span("tick", `L${layer}`),
-            line.map((choice) => cell(trace, state, choice)),
-          ]),
+          lines,
         ),
       ];
     });
@@ -138,7 +143,9 @@ export function createOverview(host, onChoose) {
       div(
         "thumb-ranking",
         ranked.map(({ kind, layer, head, score }, i) =>
-          cell(trace, state, choices[i], `${prefix(kind)}L${layer}H${head}\n${fixed(score)}`),
+          cell(trace, choices[i], thumbnail(trace, choices[i], state), {
+            caption: `${prefix(kind)}L${layer}H${head}\n${fixed(score)}`,
+          }),
         ),
       ),
     ];
@@ -151,7 +158,8 @@ export function createOverview(host, onChoose) {
      * @param {Choice} choice
      */
     update(trace, state, choice) {
-      const inputs = [trace, state.merge, state.hide, state.sort, theme.name];
+      const { merge, hide, hide_first, hide_template, sort } = state;
+      const inputs = [trace, merge, hide, hide_first, hide_template, sort, theme.name];
       if (inputs.some((input, index) => input !== drawnFor[index])) {
         fill(host, trace.ranked(state.sort).length ? byScore(trace, state) : byLayer(trace, state));
         drawnFor = inputs;
@@ -166,6 +174,12 @@ export function createOverview(host, onChoose) {
       }
       Object.assign(chosen, { ariaPressed: "true", tabIndex: 0 });
       if (hadFocus) chosen.focus({ preventScroll: true });
+    },
+
+    /** Scroll to the chosen head. */
+    reveal() {
+      const chosen = host.querySelector('[aria-pressed="true"]');
+      if (!(chosen instanceof HTMLElement)) return;
       const above = chosen.offsetTop - host.offsetTop;
       host.scrollTop = clamp(
         host.scrollTop,

@@ -3,21 +3,31 @@
 import { div, fill, h, scroller } from "../core/dom.js";
 import { fixed, largestMagnitude, row } from "../core/math.js";
 import { tint } from "../core/theme.js";
-import { groupOf } from "../core/words.js";
 import { legend } from "../draw/pixels.js";
+import { landmarks } from "./attention.js";
+
+/**
+ * @param {string} label
+ * @param {Token} first
+ */
+function wordOf(label, first) {
+  const word = label.replace(/^·(?=.)/, "");
+  return first.template ? h("i", { class: "template" }, word) : word;
+}
 
 /**
  * @param {HTMLElement} host
  * @param {import("./attention.js").Table} table
- * @param {number} token
+ * @param {number} query its row in the table
  * @param {(token: number) => void} onPick
  * @param {number} height
  */
-export function drawPassage(host, { info, rows, cols, values }, token, onPick, height) {
-  const query = Math.max(0, groupOf(rows, token));
+export function drawPassage(host, table, query, onPick, height) {
+  const { choice, info, rows, cols, values } = table;
+  const { divide } = landmarks(table);
   const weights = row(values, query);
   const limit = largestMagnitude(weights) || 1;
-  const sameTokens = !info.reads && info.queries.length === info.keys.length;
+  const sameTokens = choice.kind !== "cross" && !info.reads && rows.length === cols.length;
   /**
    * @param {Token[]} tokens
    * @param {Group[]} groups
@@ -27,6 +37,7 @@ export function drawPassage(host, { info, rows, cols, values }, token, onPick, h
     div(
       "passage",
       groups.map(({ label, members }, index) => [
+        index === divide.col && h("b", { class: "divide", title: "The prompt ends here" }),
         tokens[members[0]].special || /^\s/.test(tokens[members[0]].text) ? " " : "",
         h(
           "span",
@@ -36,8 +47,9 @@ export function drawPassage(host, { info, rows, cols, values }, token, onPick, h
             title: tinted ? fixed(weights[index], 4) : null,
             onclick: picks ? () => onPick(members[0]) : null,
           },
-          label.replace(/^·(?=.)/, ""),
+          wordOf(label, tokens[members[0]]),
         ),
+        tokens[members[members.length - 1]].text.endsWith("\n") && h("br"),
       ]),
     );
   const box = scroller(

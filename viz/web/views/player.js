@@ -3,12 +3,13 @@
 import { t } from "../core/captions.js";
 import { div, em, fill, fillOnChange, h, prefersStillness, span } from "../core/dom.js";
 import { clamp, fixed, matrix, at, row } from "../core/math.js";
-import { SPEEDS } from "../core/store.js";
 import { tint } from "../core/theme.js";
 import { marked } from "../core/words.js";
 import { candidateBars } from "../draw/bars.js";
 import { button, headMenus, select, toolbar } from "../draw/controls.js";
+import { SPEEDS } from "../fields/views.js";
 import { attentionTable, drawAttention, labels } from "./attention.js";
+import { weightSheet } from "./sheet.js";
 
 const STEP_MS = 1600;
 
@@ -38,6 +39,19 @@ function rowWindow(table, first, count, position) {
 }
 
 /**
+ * A panel's heading: what it is, and whose.
+ * @param {Trace} trace
+ * @param {string} name
+ * @param {Choice} choice
+ */
+function heading(trace, name, choice) {
+  const { layer, head } = choice;
+  const place = t(head === "mean" ? "name.place-mean" : "name.place", { layer, head });
+  const off = trace.offMark(choice);
+  return [name, " ", span("place", place), off && span("switched-off", off)];
+}
+
+/**
  * Send a copy of the winning token from its bar to its place in the next input.
  * @param {Element | null} from
  * @param {Element | null} to
@@ -64,6 +78,13 @@ export function createPlayer(host, app, { compact = false } = {}) {
   let shownStep = -1;
   const transport = toolbar();
   const menus = toolbar();
+  // A menu keeps the focus once something is chosen in it. ↑ and ↓ are left to change it.
+  menus.addEventListener("keydown", (event) => {
+    const modified = event.altKey || event.ctrlKey || event.metaKey;
+    if (compact || modified || !["ArrowLeft", "ArrowRight", " "].includes(event.key)) return;
+    event.preventDefault();
+    keys[event.key]();
+  });
   const source = div("player-line");
   const input = div("player-line");
   const scrubber = h("input", { type: "range", min: 0, oninput: () => go(scrubber.valueAsNumber) });
@@ -105,7 +126,7 @@ export function createPlayer(host, app, { compact = false } = {}) {
   function drawControls(trace, choice, index) {
     fill(
       transport,
-      button("⏮\uFE0E", () => go(0), { "aria-label": t("player.restart") }),
+      button("«", () => go(0), { "aria-label": t("player.restart") }),
       button("‹", () => go(current() - 1), { "aria-label": t("player.back") }),
       button(t(playing ? "player.pause" : "player.play"), togglePlay, {
         class: "primary play",
@@ -140,7 +161,7 @@ export function createPlayer(host, app, { compact = false } = {}) {
           style: tint(weights[i]),
           title: fixed(weights[i], 4),
         },
-        marked(token),
+        token.template ? h("i", { class: "template" }, marked(token)) : marked(token),
       ),
     );
   }
@@ -148,6 +169,7 @@ export function createPlayer(host, app, { compact = false } = {}) {
   /**
    * @param {() => number} room the height left for the plots, asked once the lines above them are
    *   drawn
+   * @returns {Promise<Exportable>}
    */
   async function update(room) {
     const { trace } = app;
@@ -173,7 +195,7 @@ export function createPlayer(host, app, { compact = false } = {}) {
     const read = litTokens(
       self.info.keys.slice(0, position + 1),
       row(self.values, position),
-      translates ? 0 : steps[0].position + 1,
+      trace.promptLength,
     );
     const chips = div("chips", read, span("quiet", "→"), span("chip predicted", step.chosen.label));
     fill(input, span("line-name", t(translates ? "player.input" : "player.prompt")), chips);
@@ -183,9 +205,11 @@ export function createPlayer(host, app, { compact = false } = {}) {
     }
     shownStep = index;
 
-    [t("player.self"), t("kind.cross"), t("player.next")].forEach(
-      (title, i) => (panels[i].children[0].textContent = title),
-    );
+    [
+      heading(trace, t("player.self"), self.choice),
+      heading(trace, t("kind.cross"), choice),
+      t("player.next"),
+    ].forEach((title, i) => fill(panels[i].children[0], title));
     const height = app.narrow ? 260 : room();
     fill(next, candidateBars(step, undefined, height < 16 * em(host) ? 6 : 8));
     const ending = truncated ? "player.cut" : step.forced ? "player.forced" : "player.end";
@@ -222,6 +246,16 @@ export function createPlayer(host, app, { compact = false } = {}) {
           roomFor: labels(cross.rows),
         }),
     ]);
+    return {
+      picture,
+      title: `Decoding, step ${index + 1} of ${steps.length}`,
+      sheet: {
+        ...weightSheet(cross ? [self, cross] : [self]),
+        holds: "These weights at every step, one row for each query and key",
+      },
+      choices: { layer: choice.layer, head: choice.head, step: index },
+      pause: () => go(current()),
+    };
   }
 
   /** @type {Record<string, () => void>} */
@@ -232,5 +266,9 @@ export function createPlayer(host, app, { compact = false } = {}) {
     Home: () => go(0),
     End: () => go(last()),
   };
-  return { update, keys, picture, panelRow, dispose: () => clearTimeout(timer) };
+  function dispose() {
+    clearTimeout(timer);
+    playing = false;
+  }
+  return { update, keys, picture, panelRow, dispose };
 }

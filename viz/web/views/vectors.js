@@ -7,7 +7,8 @@ import { colourLimit } from "../draw/pixels.js";
 import { heatmap } from "../draw/heatmap.js";
 
 /**
- * @typedef {{title: string, role?: string, spec: Omit<import("../draw/heatmap.js").HeatmapSpec,
+ * `name` is the title without the size.
+ * @typedef {{title: string, name?: string, role?: string, spec: Omit<import("../draw/heatmap.js").HeatmapSpec,
  *   "height">}} Panel
  */
 
@@ -45,78 +46,91 @@ export async function drawPanels(host, panels, height) {
 export function vectorPanel(title, role, values, tokens, extra) {
   return {
     title: `${title}  ${values.rows} × ${values.cols}`,
+    name: title.replace(/^[+=] /, ""),
     role,
-    spec: { values, rows: tokens.map(marked), scale: "signed", ...extra },
+    spec: { values, rows: tokens.map(marked), scale: "signed", flagNaN: true, ...extra },
   };
 }
 
 /**
- * @param {HTMLElement} host
  * @param {Head} head
  * @param {KindInfo} info
- * @param {number} token
- * @param {(token: number) => void} onPick
- * @param {number} height
+ * @param {number} query
+ * @param {number} key
  */
-export function drawQKV(host, head, info, token, onPick, height) {
-  return drawPanels(
-    host,
-    [
-      vectorPanel(t("matrix.q"), "q", head.q, info.queries, { litRow: token, onClick: onPick }),
-      vectorPanel(t("matrix.k"), "k", head.k, info.keys),
-      vectorPanel(t("matrix.v"), "v", head.v, info.keys),
-    ],
-    height,
-  );
+export function qkvPanels(head, info, query, key) {
+  return [
+    // A row of Q is made from the token that the row reads.
+    vectorPanel(t("matrix.q"), "q", head.q, info.reads ?? info.queries, { litRow: query }),
+    vectorPanel(t("matrix.k"), "k", head.k, info.keys, { litRow: key }),
+    vectorPanel(t("matrix.v"), "v", head.v, info.keys, { litRow: key }),
+  ];
 }
 
 /**
- * How this model is told where each token stands. Returns the key of the caption that explains it.
+ * The stack whose input a kind's keys come from.
+ * @param {Kind} kind
+ */
+export const stackOf = (kind) => (kind === "decoder" ? "decoder" : "encoder");
+
+/**
+ * How far each token's q and k were turned, in a rotary model that passed that check.
+ * @param {Trace} trace
+ * @param {Kind} kind
+ */
+export async function rotationAngles(trace, kind) {
+  if (kind === "cross" || trace.info[kind]?.scheme !== "rotary") return undefined;
+  return trace.info.hidden.positions ? undefined : (await trace.arrays(`${kind}/positions`))[0];
+}
+
+/**
+ * How this model is told where each token stands.
+ * @param {Trace} trace
+ * @param {HeadId} wish
+ */
+export async function positionPanels(trace, wish) {
+  const stack = stackOf(wish.kind);
+  const { tokens, scheme, segments } = /** @type {InputInfo} */ (trace.info[stack]);
+  const [embeddings, total] = await trace.arrays(`${stack}/embeddings`, `${stack}/sum`);
+  const panels = [vectorPanel(t("positions.embedding"), "x", embeddings, tokens)];
+  const angles = await rotationAngles(trace, stack);
+  if (scheme === "relative") {
+    const [id] = trace.headsIn(trace.resolve({ ...wish, kind: stack }));
+    const values = await trace.bias(id);
+    const names = tokens.map(marked);
+    if (values) {
+      const mask = await trace.mask(stack, id.layer);
+      panels.push({
+        title: t("positions.bias", { layer: id.layer, head: id.head }),
+        name: "Bias",
+        spec: { values, rows: names, cols: names, scale: "signed", mask },
+      });
+    }
+  } else if (angles) {
+    panels.push(vectorPanel(t("positions.angles"), "", angles, tokens, { limit: Math.PI }));
+  } else if (scheme === "sinusoidal" || scheme === "learned") {
+    const [positions, segment] = await trace.arrays(
+      `${stack}/positions`,
+      ...(segments ? [`${stack}/segments`] : []),
+    );
+    // What is added is much smaller than the embedding, so it has a colour scale of its own.
+    const limit = colourLimit(total.data);
+    Object.assign(panels[0].spec, { limit });
+    panels.push(vectorPanel(`+ ${t("positions.encoding")}`, "", positions, tokens));
+    if (segment) panels.push(vectorPanel(`+ ${t("positions.segment")}`, "", segment, tokens));
+    panels.push(vectorPanel(`= ${t("positions.input")}`, "x", total, tokens, { limit }));
+  }
+  return panels;
+}
+
+/**
+ * Returns the key of the caption that explains the picture.
  * @param {HTMLElement} host
  * @param {Trace} trace
  * @param {HeadId} id
  * @param {number} height
  */
 export async function drawPositions(host, trace, id, height) {
-  const stack = id.kind === "decoder" ? "decoder" : "encoder";
-  const { tokens, scheme, segments } = /** @type {InputInfo} */ (trace.info[stack]);
-  const [embeddings, total] = await trace.arrays(`${stack}/embeddings`, `${stack}/sum`);
-  const limit = colourLimit(total.data);
-  const panels = [vectorPanel(t("positions.embedding"), "x", embeddings, tokens, { limit })];
-  if (scheme === "relative") {
-    const { bias } = await trace.head({ ...id, kind: stack });
-    const names = tokens.map(marked);
-    if (bias) {
-      panels.push({
-        title: t("positions.bias", { head: id.head }),
-        spec: {
-          values: bias,
-          rows: names,
-          cols: names,
-          scale: "signed",
-          mask: await trace.mask(stack, id.layer),
-        },
-      });
-    }
-  } else if (scheme === "rotary") {
-    const [angles] = await trace.arrays(`${stack}/positions`);
-    panels.push(vectorPanel(t("positions.angles"), "", angles, tokens, { limit: Math.PI }));
-  } else if (scheme !== "none") {
-    const [positions, segment] = await trace.arrays(
-      `${stack}/positions`,
-      ...(segments ? [`${stack}/segments`] : []),
-    );
-    panels.push(vectorPanel(`+ ${t("positions.encoding")}`, "", positions, tokens, { limit }));
-    if (segment) {
-      panels.push(vectorPanel(`+ ${t("positions.segment")}`, "", segment, tokens, { limit }));
-    }
-    panels.push(vectorPanel(`= ${t("positions.input")}`, "x", total, tokens, { limit }));
-  }
-  panels
-    .slice(0, -1)
-    .forEach(
-      ({ spec }) => spec.limit === panels[panels.length - 1].spec.limit && (spec.legend = null),
-    );
-  await drawPanels(host, panels, height);
-  return `positions.${scheme}`;
+  await drawPanels(host, await positionPanels(trace, id), height);
+  return `positions.${trace.info[stackOf(id.kind)]?.scheme}`;
 }
