@@ -1,7 +1,9 @@
-"""Installed copies, plain Streamlit, and two replicas behind nginx."""
+"""Installed copies, plain Streamlit, and proxies."""
 
 import contextlib
+import json
 import os
+import re
 import shutil
 import site
 import subprocess
@@ -13,22 +15,16 @@ import pytest
 
 from tests.helpers import ROOT, fetch, free_port, run, running, serving, streamlit_run
 
+pytestmark = pytest.mark.full
+DOCKERFILE = (ROOT / "Dockerfile").read_text(encoding="utf-8")
+
 
 @pytest.fixture(scope="module")
 def repository(tmp_path_factory):
-    """The working tree as a git repository of its own."""
+    """What the Dockerfile copies of the working tree, as a git repository of its own."""
     folder = tmp_path_factory.mktemp("repository")
-    for name in (
-        "app.py",
-        "hatch_build.py",
-        "pyproject.toml",
-        "README.md",
-        "LICENSE",
-        ".gitignore",
-    ):
-        shutil.copy(ROOT / name, folder)
-    for name in ("heedmap", "model", "viz", "checkpoints", ".streamlit"):
-        shutil.copytree(ROOT / name, folder / name)
+    for name in [".gitignore", *" ".join(re.findall(r"^COPY (.+) \S+$", DOCKERFILE, re.M)).split()]:
+        (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, folder / name)
     identity = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid"]
     for words in (["init"], ["add", "."], [*identity, "commit", "-m", "Test"]):
         subprocess.run(["git", *words], cwd=folder, check=True, capture_output=True)
@@ -85,8 +81,13 @@ def test_an_installed_copy_serves_beside_the_users_own_model_py(
         run("-c", script, command=[home / "bin" / "python"], cwd=work)[1]
         == f"True {packages}/heedmap/__init__.py 1\n"
     )
-    with serving(command=[str(home / "bin" / "heedmap")], cwd=work) as url:
+    program, *words = json.loads(re.search(r"^CMD (.+)$", DOCKERFILE, re.M)[1])
+    port = str(free_port())
+    url = f"http://127.0.0.1:{port}/"
+    command = [home / "bin" / program, *words, "--host", "127.0.0.1", "--port", port]
+    with running(command, f"{url}_stcore/health", cwd=work) as log:
         tab = new_tab(url).open()
+        assert "Classroom mode" in log.read_text()
         assert tab.text(".output") == trace.output and tab.go_to("Lesson").texts(".diagram")
 
 
@@ -97,9 +98,45 @@ def test_plain_streamlit_runs_it_on_loopback_alone(new_tab, trace):
         assert {s.laddr.ip for s in sockets if f":{s.laddr.port}/" in url} == {"127.0.0.1"}
 
 
+def nginx(folder, site, url):
+    binary = shutil.which("nginx", path=os.environ["PATH"] + os.pathsep + "/usr/sbin")
+    assert binary, "nginx is not installed. Run make test-full, which installs it."
+    kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+    temporary = "".join(f"{kind}_temp_path {folder};" for kind in kinds)
+    (folder / "nginx.conf").write_text(
+        f"daemon off; pid {folder}/pid; events {{}} http {{ access_log off; {temporary}\n{site} }}"
+    )
+    return running([binary, "-e", "stderr", "-c", folder / "nginx.conf"], f"{url}_stcore/health")
+
+
+def offered_models(tab):
+    tab.page.get_by_role("combobox", name="Model").click()
+    tab.page.get_by_role("option", name="English → French").wait_for()
+    names = tab.texts("[role=option]")
+    tab.key("Escape")
+    return names
+
+
+def test_a_host_that_strips_a_prefix_and_sets_classroom_mode_by_a_secret(new_tab, tmp_path, model):
+    (tmp_path / "secrets.toml").write_text('HEEDMAP_CLASSROOM = "1"')
+    port = free_port()
+    url = f"http://127.0.0.1:{port}/user/lab/proxy/8501/"
+    with streamlit_run("app.py", "--secrets.files", str(tmp_path / "secrets.toml")) as inner:
+        site = f"""server {{ listen 127.0.0.1:{port}; location /user/lab/proxy/8501/ {{
+            proxy_pass {inner}; proxy_http_version 1.1; proxy_buffering off;
+            proxy_set_header Host $http_host;
+            proxy_set_header Upgrade $http_upgrade; proxy_set_header Connection upgrade; }} }}"""
+        with nginx(tmp_path, site, url):
+            tab = new_tab(url).open("decode").type_sentence("I miss you.")
+            assert offered_models(tab) == ["English → French", "Chinese → English"]
+            tab.go_to("Lab").go_to("Explore").page.reload()
+            assert tab.settle().text(".output") == model.trace("I miss you.").output
+            assert tab.drawn().size and tab.page.url.startswith(f"{url}?")
+            assert all("/user/lab/proxy/8501" in request for request in tab.requests)
+            tab.page.close()
+
+
 def test_two_replicas_behind_nginx_are_sticky_and_links_outlive_a_restart(new_tab, tmp_path):
-    nginx = shutil.which("nginx", path=os.environ["PATH"] + os.pathsep + "/usr/sbin")
-    assert nginx, "nginx is not installed. Run make test, which installs it."
     front, *ports = (free_port() for _ in range(3))
     shipped = (
         Path(ROOT, "docs/deploy/nginx.conf")
@@ -108,14 +145,6 @@ def test_two_replicas_behind_nginx_are_sticky_and_links_outlive_a_restart(new_ta
     )
     shipped = shipped.replace(":8501", f":{ports[0]}").replace(":8502", f":{ports[1]}")
     shipped = shipped.replace("add_header", "add_header X-Replica $upstream_addr; add_header")
-    temporary = "".join(
-        f"{kind}_temp_path {tmp_path};"
-        for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
-    )
-    (tmp_path / "nginx.conf").write_text(
-        f"daemon off; pid {tmp_path}/pid; events {{}} http {{ access_log off; {temporary}"
-        f"\n{shipped} }}"
-    )
     url = f"http://127.0.0.1:{front}/heedmap/"
 
     @contextlib.contextmanager
@@ -123,7 +152,7 @@ def test_two_replicas_behind_nginx_are_sticky_and_links_outlive_a_restart(new_ta
         with (
             serving("--classroom", port=ports[0], path="heedmap/"),
             serving("--classroom", port=ports[1], path="heedmap/"),
-            running([nginx, "-e", "stderr", "-c", tmp_path / "nginx.conf"], f"{url}_stcore/health"),
+            nginx(tmp_path, shipped, url),
         ):
             yield
 
@@ -138,11 +167,10 @@ def test_two_replicas_behind_nginx_are_sticky_and_links_outlive_a_restart(new_ta
             len({replica(n) for n in range(40)}) == 2 and len({replica("a") for _ in range(9)}) == 1
         )
         tab = new_tab(url).open().type_sentence("I miss you.")
-        tab.page.get_by_role("combobox", name="Model").click()
-        assert tab.texts("[role=option]") == ["English → French", "Chinese → English"]
-        tab.key("Escape").go_to("Lab").press("Break it").press(
-            "Switch off cross layer 1, head 1"
-        ).go_to("Decode").press("Step forward")
+        assert offered_models(tab) == ["English → French", "Chinese → English"]
+        tab.go_to("Lab").press("Break it").press("Switch off cross layer 1, head 1").go_to(
+            "Decode"
+        ).press("Step forward")
         link, shown = tab.page.url, tab.text(".player-picture")
         tab.page.close()
     with replicas():
