@@ -2,23 +2,22 @@
 
 import itertools
 import random
+import threading
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
-from typing import Any
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
-import msgspec
 import numpy as np
-from streamlit.proto.BackMsg_pb2 import BackMsg
-from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
-from websockets.sync.client import connect
 
 import heedmap
 from benchmarks.measure import Row, server_process
-from tests.helpers import ask, ask_bytes, serving
+from model.trace.request import MAX_BEAMS, MAX_NEW_TOKENS
+from tests.helpers import Refused, ask, ask_bytes, serving
 
-VISITORS, WINDOW_SECONDS = 100, 20
+WINDOW_SECONDS = 20
+ALONE = 100  # sentences that one visitor enters, for the figure to compare with
+HOGS_CONNECTIONS = 18
 
 
 def sentences(count: int) -> list[str]:
@@ -33,65 +32,77 @@ def sentences(count: int) -> list[str]:
     return random.Random(0).sample(every, count)
 
 
-class Visitor:
-    """Does what a browser does: a rerun over the websocket, then a request for the trace."""
+def enter(url: str, visitor: str, text: str) -> tuple[float, str]:
+    """A new sentence in an open page, which costs the server this one request."""
+    started = time.perf_counter()
+    trace = ask(url, "trace", visitor=visitor, model="en-fr", request={"text": text})
+    return 1000 * (time.perf_counter() - started), trace["output"]
 
-    def __init__(self, url: str, stack: ExitStack) -> None:
-        self.url, self.box = url, ""
-        self.socket = stack.enter_context(
-            connect(f"ws{url[4:]}_stcore/stream", proxy=None, max_size=None)
-        )
-        self._rerun(None)
 
-    def _rerun(self, text: str | None) -> Any:
-        message, context = BackMsg(), None
-        message.rerun_script.SetInParent()
-        if text:
-            message.rerun_script.widget_states.widgets.add(id=self.box, string_value=text)
-        self.socket.send(message.SerializeToString())
-        while True:
-            reply = ForwardMsg.FromString(bytes(self.socket.recv(60, decode=False)))
-            element = reply.delta.new_element
-            assert not element.HasField("exception")
-            if element.HasField("text_input"):
-                self.box = element.text_input.id
-            elif element.HasField("bidi_component"):
-                context = msgspec.json.decode(element.bidi_component.json)
-            elif reply.HasField("script_finished"):
-                return context
+@contextmanager
+def hogging(url: str) -> Iterator[None]:
+    """One visitor keeps many connections busy with the heaviest requests, no two alike."""
+    stop, answered = threading.Event(), threading.Event()
+    search = {"strategy": "beam", "beams": MAX_BEAMS, "max_new_tokens": MAX_NEW_TOKENS}
 
-    def enter(self, text: str) -> tuple[float, str]:
-        started = time.perf_counter()
-        context = self._rerun(text)
-        request = {"text": context["text"]}
-        trace = ask(
-            self.url, "trace", visitor=context["visitor"], model=context["model"], request=request
-        )
-        return 1000 * (time.perf_counter() - started), trace["output"]
+    def keep_asking(seed: int) -> None:
+        rng = random.Random(seed)
+        while not stop.is_set():
+            text = " ".join(rng.choices("0123456789", k=63))  # a digit and a space are two tokens
+            try:
+                ask_bytes(
+                    url, "trace", "hog", model="en-fr", request={"text": text, "search": search}
+                )
+                answered.set()
+            except Refused as refusal:
+                assert "busy" in str(refusal), refusal
+                stop.wait(0.25)
+
+    with ThreadPoolExecutor(HOGS_CONNECTIONS) as pool:
+        askers = [pool.submit(keep_asking, seed) for seed in range(HOGS_CONNECTIONS)]
+        try:
+            assert answered.wait(120), "the hog was never served"
+            yield
+        finally:
+            stop.set()
+    for asker in askers:
+        asker.result()
+
+
+def together_and_alone(count: int, with_hog: bool = False) -> tuple[float, float]:
+    """The p95 of `count` visitors who each enter a sentence within the window, and of one alone."""
+    every, rng = sentences(count + ALONE + 1), random.Random(0)
+    texts, delays = every[:count], [rng.uniform(0, WINDOW_SECONDS) for _ in range(count)]
+    with serving("--classroom") as url, ThreadPoolExecutor(count) as pool:
+        alone = []
+        for index, text in enumerate(every[count:]):
+            # Each under a new name, or this pace would be taken for a hog's.
+            alone.append(enter(url, f"alone {index}", text)[0])
+            time.sleep(0.05)
+
+        def act(index: int) -> tuple[float, str]:
+            time.sleep(delays[index])
+            return enter(url, f"visitor {index}", texts[index])
+
+        company: AbstractContextManager[None] = hogging(url) if with_hog else nullcontext()
+        with company:
+            times, outputs = zip(*pool.map(act, range(count)), strict=True)
+    model = heedmap.load()
+    assert list(outputs) == [model.trace(text).output for text in texts]
+    return float(np.percentile(times, 95)), float(np.percentile(alone[1:], 95))
 
 
 def visitors() -> Iterator[Row]:
-    texts, rng = sentences(2 * VISITORS), random.Random(0)
-    with serving("--classroom") as url, ExitStack() as stack, ThreadPoolExecutor(VISITORS) as pool:
-        crowd = [Visitor(url, stack) for _ in range(VISITORS)]
-        alone = []
-        for text in texts[VISITORS:]:
-            alone.append(crowd[0].enter(text)[0])
-            time.sleep(0.05)
+    yield Row("100 visitors in 20 s beside one alone, p95", *together_and_alone(100), "ms", 3)
 
-        def act(visitor: Visitor, text: str, delay: float) -> tuple[float, str]:
-            time.sleep(delay)
-            return visitor.enter(text)
 
-        together = list(
-            pool.map(act, crowd, texts, [rng.uniform(0, WINDOW_SECONDS) for _ in crowd])
-        )
-    model = heedmap.load()
-    assert [output for _, output in together] == [
-        model.trace(text).output for text in texts[:VISITORS]
-    ]
-    ours, peer = (float(np.percentile(times, 95)) for times in ([t for t, _ in together], alone))
-    yield Row("100 visitors in 20 s beside one alone, p95", ours, peer, "ms", 3)
+def hog() -> Iterator[Row]:
+    work = "100 visitors in 20 s, with one more hogging, beside one alone, p95"
+    yield Row(work, *together_and_alone(100, with_hog=True), "ms", 4)
+
+
+def crowd() -> Iterator[Row]:
+    yield Row("300 visitors in 20 s beside one alone, p95", *together_and_alone(300), "ms", 5)
 
 
 def memory() -> Iterator[Row]:
