@@ -39,6 +39,14 @@ def run(*words, command=HEEDMAP, stdin=b"", cwd=ROOT, env=None):
     return done.returncode, done.stdout.decode(), done.stderr.decode()
 
 
+def javascript_export(module, name):
+    """A constant from one of the browser's modules."""
+    script = f"import('./viz/web/{module}').then((m) => console.log(JSON.stringify(m.{name})))"
+    status, output, errors = run("-e", script, command=["node"])
+    assert status == 0, errors
+    return json.loads(output)
+
+
 def until(condition, seconds=60):
     deadline = time.monotonic() + seconds
     while not condition():

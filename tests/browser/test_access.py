@@ -9,6 +9,7 @@ from marionette_driver.marionette import Marionette
 from tests.browser.test_lesson import STEPS
 from tests.helpers import ROOT, close, free_port
 
+pytestmark = pytest.mark.full
 AXE = ROOT / "node_modules" / "axe-core" / "axe.min.js"
 PLACES = [
     *(("", {"view": view}) for view in ("heatmap", "lines", "qkv", "positions", "text")),
@@ -24,7 +25,9 @@ PLACES = [
 def serious_faults(tab):
     if not tab.page.evaluate("'axe' in window"):
         tab.page.add_script_tag(path=AXE)
-    found = tab.page.evaluate("axe.run('.heedmap').then((result) => result.violations)")
+    found = tab.page.evaluate(
+        "axe.run('.heedmap, .heedmap-bar').then((result) => result.violations)"
+    )
     return [
         (f["id"], f["nodes"][0]["html"]) for f in found if f["impact"] in ("serious", "critical")
     ]
@@ -64,7 +67,7 @@ def test_the_main_path_needs_no_mouse(tab, trace):
 
 def test_the_main_path_in_firefox(url, model, tmp_path):
     binary = shutil.which("firefox-esr") or shutil.which("firefox")
-    assert binary, "Firefox is not installed. Run make test, which installs it."
+    assert binary, "Firefox is not installed. Run make test-full, which installs it."
     firefox = Marionette(
         bin=binary,
         headless=True,

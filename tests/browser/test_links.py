@@ -1,6 +1,5 @@
 """The address bar reproduces every view, and no link breaks a page."""
 
-import json
 import random
 import re
 from functools import cache
@@ -8,7 +7,7 @@ from functools import cache
 import pytest
 
 from tests.browser.test_lesson import STEPS
-from tests.helpers import MARKUP, run
+from tests.helpers import MARKUP, javascript_export, run
 from viz.server.catalog import Catalog
 
 pytestmark = pytest.mark.full
@@ -27,10 +26,7 @@ HOSTILE += ["cross.99.0", "beam", "1,2", "1", "2", "\u202e%", MARKUP]
 
 @cache
 def parameter_names():
-    script = (
-        "import('./viz/web/core/store.js').then((m) => console.log(JSON.stringify(m.PARAMETERS)))"
-    )
-    names = json.loads(run("-e", script, command=["node"])[1])
+    names = javascript_export("core/store.js", "PARAMETERS")
     return [name for name in names if name not in ("text", "model")]
 
 

@@ -7,6 +7,7 @@ import pytest
 from tests.helpers import FIXTURES, free_port, serving
 
 pytestmark = pytest.mark.full
+OUTAGE = re.compile("ERR_|WebSocket|Client Error|not responding")  # as the console reports one
 OWN = "My uncle repairs old clocks."
 
 # A form of the shared controls that redraws itself at once on each change, and on demand.
@@ -119,11 +120,7 @@ def test_the_sentence_and_the_model_outlive_a_restart(new_tab):
         assert tab.link == before and tab.text(".output") == "1 7 2"
         assert tab.sentence.input_value() == "2 7 1" and not tab.texts(".notice")
         tab.page.close()
-    tab.problems[:] = [
-        each
-        for each in tab.problems
-        if not re.search("ERR_|WebSocket|Client Error|not responding", each)
-    ]
+    tab.problems[:] = [each for each in tab.problems if not OUTAGE.search(each)]
 
 
 def test_a_dropped_request_is_sent_again_and_a_dead_server_can_be_retried(tab, model):
@@ -139,7 +136,7 @@ def test_a_dropped_request_is_sent_again_and_a_dead_server_can_be_retried(tab, m
     assert "cannot be reached" in tab.type_sentence("Hello.").text(".notice.error")
     drops[0] = 0
     assert tab.press("Try again").text(".output") == model.trace("Hello.").output
-    tab.problems[:] = [each for each in tab.problems if "ERR_FAILED" not in each]
+    tab.problems[:] = [each for each in tab.problems if not OUTAGE.search(each)]
 
 
 def test_own_text_carries_over_to_another_model_and_an_example_gives_way(tab):

@@ -10,6 +10,7 @@ import { Trace } from "./core/trace.js";
 import { button } from "./draw/controls.js";
 import { continues, newTokensBox, outputLine } from "./frame/output.js";
 import { checkVocabulary } from "./frame/vocabulary.js";
+import { answersLine } from "./views/answers.js";
 
 /** @type {Record<string, () => Promise<{mount(root: HTMLElement, app: App): Page}>>} */
 const PAGES = {
@@ -57,7 +58,7 @@ export class App {
     this.trace = /** @type {any} */ (null);
     /** @type {Record<string, () => void>} */
     this.keys = {};
-    /** @type {{picture: HTMLElement, title: string, choice?: Choice, animated?: boolean} | null} */
+    /** @type {Exportable | null} */
     this.exportable = null;
     /**
      * Choices that wait for the model or sentence that a page asked for.
@@ -220,7 +221,7 @@ export class App {
       ]);
       this.trace = trace;
       this.body.hidden = this.actions.hidden = false;
-      this.drawOutput(trace?.info);
+      this.drawOutput(trace);
       this.page ??= module.mount(this.body, this);
       if (store.fromLink && trace) this.checkLink();
       this.drawNotices(trace?.info.notes ?? [], refusal);
@@ -243,11 +244,15 @@ export class App {
     }
   }
 
-  /** @param {TraceHeader} [info] */
-  drawOutput(info) {
-    const line = info && outputLine(info);
+  /** @param {Trace} [trace] */
+  drawOutput(trace) {
+    const info = trace?.info;
     // A screen reader reads it out whenever it is written.
-    fillOnChange(this.output, [line instanceof Node ? line.textContent : line], () => line);
+    fillOnChange(
+      this.output,
+      [trace?.origin],
+      () => trace && (answersLine(trace) ?? outputLine(trace.info)),
+    );
     const hasLength = this.experiments && this.context.about?.task === "continue";
     fill(this.length, info && hasLength && newTokensBox(info, this.store));
   }

@@ -7,7 +7,6 @@ import { VIEW_FIELDS } from "../fields/views.js";
 import { LEFT_OUT } from "./address.js";
 
 export { SHUFFLES } from "../fields/lesson.js";
-export { SPEEDS } from "../fields/views.js";
 
 const FIELDS = { ...VIEW_FIELDS, ...LESSON_FIELDS, ...LAB_FIELDS, ...REQUEST_FIELDS };
 // Controls of one page. They are spelled "page.name", and only in that page's link.

@@ -1,6 +1,7 @@
 // The text in the sentence bar. It lives in the browser, so nothing on the server can lose it.
 
 const MOST_RECENT = 8;
+const TYPED = new Set(["text2", "target", "other", "answer", "against"]); // choices that are typed
 
 /**
  * @typedef {{text: string, pair: string}} Texts
@@ -81,7 +82,8 @@ export class Input {
     const own = this.texts;
     const losesText = this.origin === "typed" && own.text.trim() && (text ?? own.text) !== own.text;
     // Through a run of experiments, it is the work from before the first that is kept.
-    if (losesText || (!this.displaced && (choices.text2 || choices.target))) {
+    const losesMore = Object.entries(choices).some(([name, value]) => value && TYPED.has(name));
+    if (losesText || (losesMore && !this.displaced)) {
       this.displaced = { wish: { ...own, model }, choices };
     }
   }
