@@ -1,12 +1,15 @@
 """The object that `heedmap.load` returns."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from model.analysis.experiments import find_heads
-from model.analysis.heads import HeadScore
+from model.analysis.cause import Cause
+from model.analysis.effects import head_effects
+from model.analysis.experiments import logit_lens
+from model.analysis.finding import HeadSummary, find_heads, find_links
+from model.analysis.heads import HeadScore, Scorer
 from model.backends.base import Backend
 from model.support.errors import HeedmapError
-from model.trace.records import Trace
+from model.trace.records import Candidate, Trace
 from model.trace.request import Request, checked, input_fields
 from model.trace.running import run_trace
 
@@ -76,9 +79,48 @@ class Model:
         }
         return run_trace(self._backend, checked(fields | input_fields(text), Request))
 
-    def find_heads(self, pattern: str, text: str | None = None) -> list[HeadScore]:
-        """Rank the heads by a pattern, best first, on built-in probe text or on `text`."""
+    def find_heads(
+        self, pattern: str | Scorer, text: str | Iterable[str] | None = None
+    ) -> list[HeadSummary]:
+        """Rank the heads by a pattern, best first, on built-in text, one text or many.
+
+        The pattern is a name, or a function (attention, trace) that gives a number for each head.
+        """
         return find_heads(self._backend, pattern, text)
+
+    def find_links(
+        self, text: str | Trace, query: int | str, key: int | str, kind: str | None = None
+    ) -> list[HeadScore]:
+        """Rank the heads by their weight from one token to another: each a word or a position."""
+        return find_links(text if isinstance(text, Trace) else self.trace(text), query, key, kind)
+
+    def head_effects(
+        self,
+        text: str | Trace,
+        method: str = "zero",
+        *,
+        answer: str | None = None,
+        against: str | None = None,
+        other: str | None = None,
+        on_progress: Callable[[float], object] | None = None,
+    ) -> list[HeadScore]:
+        """Each head's effect on an answer, largest first. docs/lab.md explains the methods."""
+        asked = {"method": method, "answer": answer, "against": against, "other": other}
+        cause = checked({name: value for name, value in asked.items() if value is not None}, Cause)
+        run = self._own(text) if isinstance(text, Trace) else checked(input_fields(text), Request)
+        return head_effects(self._backend, run, cause, on_progress)
+
+    def logit_lens(self, text: str | Trace) -> list[list[Candidate]]:
+        """[layer][step]: the token that would win if the decoder stopped after that layer."""
+        trace = self._own(text) if isinstance(text, Trace) else self.trace(text)
+        return logit_lens(self._backend, trace)
+
+    def _own(self, trace: Trace) -> Trace:
+        if trace.model != self.name:
+            raise HeedmapError(
+                f"That trace is of {trace.model}, and this model is {self.name}. Pass the text."
+            )
+        return trace
 
     def __repr__(self) -> str:
         return f"<Model {self.name}>"

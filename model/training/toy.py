@@ -12,10 +12,11 @@ import torch
 from model.architecture import Architecture
 from model.backends.checkpoint import Checkpoint, Config
 from model.backends.translator import piece_of
-from model.tokenizer import PAD, Tokenizer
+from model.support.pausing import pause_point
+from model.tokenizer import PAD, Tokenizer, pad
 from model.trace.probes import Recorder
 from model.trace.tokens import label_alone
-from model.training.batches import Example, encode_pairs, pad
+from model.training.batches import Example, encode_pairs
 from model.training.trainer import Trainer
 from model.transformer import Transformer
 
@@ -38,6 +39,17 @@ class Recipe:
     heads: Literal[1, 2, 4, 8] = 2
     layers: Literal[1, 2, 3] = 1
     positions: bool = True
+
+    @property
+    def departures(self) -> list[str]:
+        """What sets it apart from the default recipe, in words."""
+        counted = {"head": (self.heads, Recipe.heads), "layer": (self.layers, Recipe.layers)}
+        words = [f"{n} {part}{'s' * (n > 1)}" for part, (n, usual) in counted.items() if n != usual]
+        return words if self.positions else [*words, "no positions"]
+
+    @property
+    def file_name(self) -> str:
+        return "-".join(["toy", self.task, *self.departures]).replace(" ", "-")
 
 
 @dataclass(frozen=True)
@@ -87,6 +99,9 @@ class ToyRun:
         """Yield a snapshot every few steps. Stop iterating to stop training."""
         started = time.monotonic()
         for step in range(STEPS + 1):
+            paused = time.monotonic()
+            pause_point()
+            started += time.monotonic() - paused  # giving way to others is not training time
             seconds = time.monotonic() - started
             last = step == STEPS or seconds > MOST_SECONDS
             if last or step % STEPS_PER_SNAPSHOT == 0:
@@ -117,5 +132,6 @@ class ToyRun:
         """The model so far, rounded as a saved copy will be, so that both behave alike."""
         network = self.trainer.network.half().float()
         network.zero_grad()
-        config = Config(f"Toy: {self.recipe.task}", network.size, 32, LONGEST, EXAMPLES)
+        title = ", ".join([f"Toy: {self.recipe.task}", *self.recipe.departures])
+        config = Config(title, network.size, 32, LONGEST, EXAMPLES)
         return Checkpoint(config, network, self.tokenizer)

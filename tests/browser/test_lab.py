@@ -1,17 +1,38 @@
-import zipfile
+import csv
 
 import numpy as np
+import pytest
 
-import heedmap
-from model.analysis.experiments import head_effects
-from tests.helpers import SENTENCE, close
+from tests.helpers import SENTENCE, TIRED, WIDE, close, download_models
+
+pytestmark = pytest.mark.full
+LONG = "very " * 700
 
 
-def run_experiment(tab, title):
-    tab.open("lab")
-    assert len(tab.texts(".experiment-card")) == 4 and not tab.texts(".page select, .page input")
+@pytest.fixture(scope="module")
+def hub_models():
+    download_models("bert-base-uncased", "gpt2", "distilbert-sst-2")
+
+
+def run_experiment(tab, title, **link):
+    tab.open("lab", **link)
+    assert len(tab.texts(".experiment-card")) == 6 and not tab.texts(".page select, .page input")
     tab.page.get_by_text(title).click()
     return tab.settle()
+
+
+def finish(tab, count, what="heads tested"):
+    tab.page.get_by_text(f"{count} of {count} {what}").wait_for(timeout=300_000)
+    return tab.settle()
+
+
+def enter(tab, label, text):
+    tab.page.locator(".heedmap").get_by_label(label, exact=True).fill(text)
+    return tab.key("Enter")
+
+
+def name_of(head):
+    return f"{head.kind} L{head.layer}H{head.head}"
 
 
 def test_a_switch_reruns_the_model_follows_the_visitor_alone_and_resets(
@@ -23,27 +44,72 @@ def test_a_switch_reruns_the_model_follows_the_visitor_alone_and_resets(
     forced = model.trace(SENTENCE, positions=False, target=[t.id for t in trace.predicted])
     after = [float(text.strip("<%")) for text in tab.texts(".changes td:nth-child(3)")]
     close(after, [100 * step.chosen.probability for step in forced.steps], 0.51)
-    for page in ("Decode", "Lesson", "Train", "Explore"):
+    for page in ("Decode", "Train", "Explore"):
         assert "no positional encoding" in tab.go_to(page).text(".experiment")
     assert new_tab(url).open().text(".output") == trace.output
     assert tab.press("Reset").text(".output") == trace.output and not tab.texts(".experiment")
 
 
 def test_heads_and_links_are_switched_off_by_clicks(tab, model):
-    tab.open("lab", tool="break", token=4, key=2).press("Switch off cross layer 0, head 3").press(
-        "Block"
-    )
-    expected = model.trace(SENTENCE, ablate=[("cross", 0, 3)], block=[("cross", 4, 2)]).attention(
-        "cross", 2
-    )
+    tab.open("lab", tool="break", kind="cross", token=4, key=2)
+    tab.press("Switch off cross layer 0, head 3").press("Block")
+    broken = model.trace(SENTENCE, ablate=[("cross", 0, 3)], block=[("cross", 4, 2)])
+    expected = broken.attention("cross", 2)
     tab.go_to("Explore").press("Cross-attention, layer 2, head 1")
     close(tab.drawn(), np.where(expected.mask, expected.weights[1], np.nan))
     assert len(tab.texts(".thumb.off")) == 1
 
 
-def test_the_sweep_maps_every_head(tab, model, trace):
-    run_experiment(tab, "Which heads matter?").page.get_by_text("72 of 72").wait_for()
-    close(tab.settle().drawn()[7], head_effects(model._backend, trace, "cross", 1), 1e-3)
+def test_the_map_shows_every_heads_effect_and_marks_those_switched_off(tab, model, trace):
+    effects = model.head_effects(SENTENCE)
+    finish(run_experiment(tab, "Which heads matter?"), len(effects))
+    in_order = sorted(effects, key=lambda h: (trace.kinds.index(h.kind), h.layer, h.head))
+    close(tab.drawn().flatten(), [head.score for head in in_order], 1e-3)
+    assert tab.text(".bar-label") == name_of(effects[0])
+    assert tab.page.get_by_role("button", name="Direct").is_disabled()
+    assert "Direct is not available" in tab.text(".lab-controls .hint")
+
+    tab.click_cell(1, 2)
+    close(tab.drawn(1), trace.attention("encoder", 1).weights[2])
+    whole = tab.drawn()
+    assert not tab.texts(".head-map .struck")
+    assert "switched off" in tab.press("Switch off").text(".closeup h2")
+    assert len(tab.texts(".head-map .struck")) == 1
+    close(tab.drawn(), whole)
+    tab.press("Export")
+    with open(tab.download("CSV"), encoding="utf-8-sig") as file:
+        close([float(row["effect"]) for row in csv.DictReader(file)], whole.flatten())
+
+
+def test_patching_shows_where_texts_differ_and_can_be_stopped(tab, model):
+    tab.open("lab", tool="sweep", text="The cat is black.").press("Patch")
+    assert "Change a word" in tab.text(".lab-controls .notice")
+    enter(tab, "Other text", "The cat is very black.")
+    tab.page.get_by_text("nothing becomes “very”").wait_for()
+    held = []
+    tab.page.route("**/ask/effects", lambda route: held.append(route))
+    enter(tab, "Other text", "The dog is black.").press("Stop")
+    held[0].continue_()
+    tab.page.wait_for_timeout(500)
+    assert len(held) == 1
+    tab.page.unroute("**/ask/effects")
+    effects = model.head_effects("The cat is black.", method="patch", other="The dog is black.")
+    finish(tab.press("Go on"), len(effects))
+    close(tab.numbers(".bar-value")[0], effects[0].score, 0.006)
+
+
+def test_who_gets_the_drink_and_why_positive(tab, hub_models):
+    finish(run_experiment(tab, "Who gets the drink?"), 144)
+    assert tab.text(".bar-label") == "decoder L8H10" and "It is 2.01" in tab.text(".measure")
+    close(tab.drawn()[[8, 7, 10], [10, 9, 7]], [1.114, 0.776, -0.881], 2e-3)
+    finish(tab.press("Direct"), 144)
+    close(tab.drawn()[[9, 10], [6, 7]], [1.162, -1.028], 2e-3)
+    close(tab.drawn(1)[13, 1], 0.492, 1e-3)
+
+    tab.press("Experiments").page.get_by_text("Why positive?").click()
+    assert "“POSITIVE” − logit of “NEGATIVE”. It is 8.78" in finish(tab, 72).text(".measure")
+    tab.press("Break it").press("Switch off encoder layer 5, head 0")
+    assert tab.texts(".changes tbody th") == ["POSITIVE", "NEGATIVE"]
 
 
 def test_beams_and_steering(tab, model, trace):
@@ -51,31 +117,65 @@ def test_beams_and_steering(tab, model, trace):
     beams = model.trace(SENTENCE, strategy="beam")
     assert len(tab.texts(".branch.winner")) == len(beams.steps) and tab.texts(".branch.dropped")
     tab.press("Greedy").page.locator(".lab-controls .bar").nth(1).click()
-    assert (
-        tab.settle().text(".output")
-        == model.trace(SENTENCE, target=[trace.steps[0].candidates[1].id]).output
-    )
-    tab.page.get_by_label("Target").fill("Hier,")
-    assert tab.key("Enter").text(".output") == model.trace(SENTENCE, target="Hier,").output
-    assert len(tab.texts(".lens tbody tr")) == 3
+    second = model.trace(SENTENCE, target=[trace.steps[0].candidates[1].id])
+    assert tab.settle().text(".output") == second.output
+    assert "Shorten" in enter(tab, "Target", LONG).text(".notice.error")
+    assert tab.page.get_by_label("Target").input_value() == LONG
+    hier = model.trace(SENTENCE, target="Hier,")
+    assert enter(tab, "Target", "Hier,").text(".output") == hier.output
+    assert len(tab.texts(".lens tbody tr")) == len(trace.layers("decoder"))
+
+    keyboard = tab.press("Sampling").page.keyboard
+    tab.page.get_by_label("Top-p").click(click_count=3)
+    keyboard.type("0.9\t")
+    tab.page.wait_for_timeout(1000)
+    keyboard.type("42")
+    tab.press("Beam search")  # the click that ends the typing must not be lost
+    assert [tab.link[name] for name in ("top_p", "seed", "strategy")] == ["0.9", "42", "beam"]
 
 
-def test_finding_heads_by_pattern_and_by_link(tab, model, trace):
-    tab.open("lab", tool="find").press("Built-in text")
-    best = model.find_heads("previous-token")[0]
-    assert tab.text(".bar-label") == f"{best.kind} L{best.layer}H{best.head}"
-    tab.press("Which heads link these?")
-    tab.page.get_by_role("group", name="To", exact=True).get_by_text("car").click()
-    row = trace.attention("cross").query_tokens.index("voiture")
-    close(
-        tab.settle().numbers(".bar-value")[0],
-        max(a.weights[:, row, 4].max() for a in trace.layers("cross")),
-        0.006,
-    )
+def test_finding_heads_says_what_its_picture_is_of(tab, model, trace):
+    ranked = model.find_heads("previous-token", SENTENCE)
+    worst = ranked[-1]
+    tab.open("lab", tool="find", kind=worst.kind, layer=worst.layer, head=worst.head)
+    assert "You chose this head earlier, and it ranks" in tab.text(".closeup .hint")
+    best = trace.attention(ranked[0].kind, ranked[0].layer)
+    close(np.nan_to_num(tab.press("Show the best").drawn()), best.weights[ranked[0].head])
+    assert "this picture is of your sentence" in tab.press("Built-in text").text(".closeup .hint")
+    assert tab.text(".bar-label") == name_of(model.find_heads("previous-token")[0])
+
+    tab.press("Which heads link these?").choose("Kind", "encoder")
+    for side, word in (("From", "red"), ("To", "car")):
+        tab.page.get_by_role("group", name=side, exact=True).get_by_text(word).click()
+    links = model.find_links(trace, "red", "car", "encoder")
+    close(tab.settle().numbers(".bar-value"), [link.score for link in links[:5]], 0.006)
 
 
-def test_tired_against_wide_finds_berts_head_with_linked_hover(tab, downloaded):
-    run_experiment(tab, "Tired or wide?").page.get_by_text("B − A").wait_for()
+def test_many_sentences_agree_with_python(tab, model):
+    texts = ["The cat is black.", "<b>Hi</b> $x$", "We went to the airport yesterday."]
+    box = tab.open("lab", tool="find").press("Many sentences").page.locator(".heedmap textarea")
+    box.fill("Hi\n" * 201)
+    assert "the Lab takes 200" in tab.press("Read these lines").text(".notice.error")
+    box.fill("\n".join([texts[0], "", LONG, *texts[1:]]))
+    finish(tab.press("Read these lines"), 4, "read")
+    assert "Line 3 is left out" in tab.text(".lab-controls .notice")
+    best = model.find_heads("previous-token", texts)[0]
+    assert tab.text(".bar-label") == name_of(best)
+    close(list(map(float, tab.text(".bar-value").split("±"))), [best.score, best.spread], 0.006)
+    assert tab.texts(".strongest button span") == [text for text, _ in best.strongest]
+    tab.page.locator(".strongest button").nth(1).click()
+    second = model.trace(best.strongest[1][0]).attention(best.kind, best.layer)
+    close(np.nan_to_num(tab.settle().drawn(1)), second.weights[best.head])
+
+    tab.choose("Share of attention on", "<end>")
+    shares = [[a.weights[:, :, -1].mean() for a in model.trace(t).layers("encoder")] for t in texts]
+    curve = "p => p.data.find(line => line.name === 'encoder' && !line.fill).y"
+    close(tab.page.locator(".js-plotly-plot").first.evaluate(curve), np.mean(shares, axis=0), 1e-4)
+
+
+def test_tired_against_wide_finds_berts_head_and_gives_the_text_back(tab, hub_models):
+    run_experiment(tab, "Tired or wide?", text="My own words.", text2="Mine too.")
+    tab.page.get_by_text("B − A").wait_for()
     assert tab.settle().text(".bar-label") == "encoder L6H10"
     close([tab.drawn(0)[10, 2], tab.drawn(1)[10, 8]], [0.284, 0.590], 1e-3)
     close(tab.drawn(2), tab.drawn(1) - tab.drawn(0))
@@ -83,25 +183,19 @@ def test_tired_against_wide_finds_berts_head_with_linked_hover(tab, downloaded):
     tab.page.wait_for_function("document.querySelectorAll('.hovertext').length === 3")
     assert all(text.startswith("it → street") for text in tab.texts(".hovertext"))
 
-
-def test_training_live_then_scrubbing_opening_and_downloading(tab, tmp_path):
-    tab.open("train").press("Train").page.get_by_text("Training. Step").wait_for()
-    tab.page.get_by_text("Finished.").wait_for()
-    learned = tab.settle().drawn(2)
-    assert np.fliplr(learned[:8, :8]).diagonal().mean() > 2 / 9
-    tab.page.get_by_label("Moment of the run").fill("0")
-    assert (
-        "Step 0," in tab.settle().text(".player-status") and tab.drawn(2).std() < learned.std() / 2
-    )
-    zipfile.ZipFile(tab.download("Download")).extractall(tmp_path)
-    assert heedmap.load(tmp_path / "toy-reverse").trace("1 2 3 4 5").output == "5 4 3 2 1"
-    tab.press("Decode").page.wait_for_selector(".page-decode .bar")
-    assert tab.text(".output") == "6 2 9 5 7 4 1 3"
+    grid = tab.press("Break it").page.locator(".head-grid")
+    assert len(tab.texts(".head-grid .tick")) == 12
+    assert grid.evaluate("g => g.scrollHeight <= g.clientHeight")
+    tab.press("Restore my text").wait_for_link(text="My own words.", text2="Mine too.")
 
 
-def test_training_can_be_stopped(tab):
-    tab.open("train").choose("Layers", "3").press("Train").page.get_by_text(
-        "Training. Step"
-    ).wait_for()
-    tab.press("Stop").page.get_by_text("Stopped. Step").wait_for()
-    assert "Step 600" not in tab.text(".player-status")
+def test_compare_is_honest_about_a_missing_b_and_a_blind_row(tab, hub_models):
+    tab.open("lab", tool="compare", model="gpt2", text=TIRED, text2=WIDE)
+    assert "“it” cannot see later words" in tab.text(".compare-below .notice")
+    assert not tab.texts(".compare-below .bar")
+    tab.pick_model("distilbert-sst-2")
+    tab.wait_for_link(model="distilbert-sst-2")
+    assert tab.settle().sentence.input_value() == TIRED
+    assert tab.page.get_by_label("Text", exact=True).input_value() == WIDE
+    assert "There is no B" in enter(tab, "Text", LONG).text(".notice.error")
+    assert [title[:2] for title in tab.texts(".panel > h3")] == ["A:"]

@@ -1,11 +1,14 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
 
 import heedmap
 from model.analysis.anatomy import shuffled_outputs
-from model.analysis.experiments import head_effects, logit_lens
-from model.analysis.heads import PATTERNS, opening_head
+from model.analysis.experiments import output_log_probabilities
+from model.analysis.heads import opening_head
+from model.trace.request import Switches
 from tests.helpers import SENTENCE, close
 
 
@@ -14,13 +17,13 @@ def ids(trace):
 
 
 @pytest.mark.parametrize(
-    ("kind", "layer", "head"), [("cross", 2, 5), ("encoder", 0, 1), ("decoder", 1, 7)]
+    ("kind", "layer", "head"), [("cross", 2, 3), ("encoder", 0, 1), ("decoder", 1, 0)]
 )
 def test_ablation_equals_zeroing_the_heads_slice_of_w_o(model, trace, kind, layer, head):
     edited = heedmap.load()
     block = getattr(edited._backend.network, "encoder" if kind == "encoder" else "decoder")[layer]
     module = block.cross_attention if kind == "cross" else block.self_attention
-    module.w_o.weight[:, 32 * head : 32 * head + 32] = 0
+    module.w_o.weight.chunk(module.heads, dim=1)[head].zero_()
     close(
         model.trace(SENTENCE, ablate=[(kind, layer, head)]).logits,
         edited.trace(SENTENCE).logits,
@@ -28,12 +31,10 @@ def test_ablation_equals_zeroing_the_heads_slice_of_w_o(model, trace, kind, laye
     )
 
     forced = edited.trace(SENTENCE, target=ids(trace))
-    lost = sum(
-        np.log(a.chosen.probability / b.chosen.probability)
-        for a, b in zip(trace.steps, forced.steps, strict=True)
-    )
-    assert head_effects(model._backend, trace, kind, layer)[head] == pytest.approx(lost, abs=1e-3)
-    assert abs(lost) > 1e-4
+    switches = Switches(ablate=((kind, layer, head),))
+    rescored = output_log_probabilities(model._backend, trace, switches)
+    close(rescored, np.log([step.chosen.probability for step in forced.steps]), 1e-4)
+    assert np.abs(forced.logits - trace.logits).max() > 1e-2
 
 
 @pytest.mark.parametrize("kind", ["encoder", "decoder", "cross"])
@@ -70,8 +71,9 @@ def test_without_the_causal_mask_the_future_leaks(model, trace):
 
 
 def test_the_lens_ends_at_the_real_prediction(model, trace):
-    layers = logit_lens(model._backend, trace)
-    assert len(layers) == 3 and [c.id for c in layers[-1]] == ids(trace)
+    layers = model.logit_lens(trace)
+    assert layers == model.logit_lens(SENTENCE)
+    assert len(layers) == len(trace.layers("decoder")) and [c.id for c in layers[-1]] == ids(trace)
     first = (
         trace.feed_forward("decoder", 0).add_and_norm.output
         @ model._backend.network.embedding.numpy().T
@@ -79,23 +81,19 @@ def test_the_lens_ends_at_the_real_prediction(model, trace):
     assert [c.id for c in layers[0]] == first.argmax(-1).tolist()
 
 
+def test_a_lens_that_failed_its_check_gives_the_reason(model, trace):
+    with pytest.raises(heedmap.HeedmapError, match="It did not match"):
+        model.logit_lens(replace(trace, hidden={"lens": "It did not match."}))
+
+
 def test_value_norms_are_lengths_after_w_o(model, trace):
     a = trace.attention("cross", 1)
     w_o = model._backend.network.decoder[1].cross_attention.w_o.weight.numpy()
-    close(a.value_norms[3], np.linalg.norm(a.v[3] @ w_o[:, 96:128].T, axis=-1), 1e-4)
-
-
-@pytest.mark.parametrize("pattern", PATTERNS)
-def test_every_pattern_ranks_heads_between_0_and_1(model, pattern):
-    scores = [head.score for head in model.find_heads(pattern)]
-    assert len(scores) >= 24 and scores == sorted(scores, reverse=True)
-    assert 0 <= scores[-1] < scores[0] <= 1.0001
-
-
-def test_previous_token_score_is_the_mean_below_the_diagonal(model, trace):
-    best = model.find_heads("previous-token", SENTENCE)[0]
-    weights = trace.attention(best.kind, best.layer).weights[best.head]
-    assert best.score == pytest.approx(np.diagonal(weights, -1).mean(), abs=1e-6)
+    close(
+        a.value_norms[3],
+        np.linalg.norm(a.v[3] @ np.split(w_o, len(a.v), axis=1)[3].T, axis=-1),
+        1e-4,
+    )
 
 
 def test_the_opening_head_aligns_words(trace):

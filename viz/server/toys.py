@@ -4,27 +4,31 @@ import io
 import secrets
 import threading
 import zipfile
+from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 
 import msgspec
-from cachetools import LRUCache
 
 from model.support.errors import HeedmapError
 from model.trace.request import Index, checked
-from viz.server.catalog import CATALOG, MOST_TOY_MODELS
+from viz.server.catalog import CATALOG
 from viz.server.lanes import Lane
+from viz.server.queues import QUICK
 from viz.wire import pack
 
-TRAINING = Lane(most_waiting=30, most_each=1)
+MOST_RUNS, MOST_RUNS_EACH = 200, 6
+TRAINING = Lane(most_waiting=30, most_each=1, quicker=[QUICK])
 
 
 @dataclass
 class _Run:
     visitor: str
     about: dict[str, object]
+    name: str  # what it is downloaded as
     snapshots: list[bytes] = field(default_factory=list)  # as JSON, a tenth of the memory
+    cut_short: bool = False
     stop: threading.Event = field(default_factory=threading.Event)
     job: Future[None] = field(default_factory=Future)
 
@@ -35,7 +39,7 @@ class _Which:
     since: Index = 0
 
 
-_RUNS: LRUCache[str, _Run] = LRUCache(MOST_TOY_MODELS)
+_RUNS: dict[str, _Run] = {}  # oldest first
 _LOCK = threading.Lock()
 
 
@@ -59,15 +63,19 @@ def _start(visitor: str, fields: object) -> bytes:
         "source": digits,
         "target": TASKS[recipe.task](digits),
     }
-    run = _Run(visitor, about)
+    run = _Run(visitor, about, recipe.file_name)
 
     def train() -> None:
         toy = ToyRun(recipe)
         for snapshot in toy.train():
             run.snapshots.append(msgspec.json.encode(snapshot))
-            if run.stop.is_set():
+            if run.stop.is_set() and snapshot.step < STEPS:
+                run.name, run.cut_short = f"{run.name}-step-{snapshot.step}", True
                 break
-        CATALOG.add_toy(key, Translator(key, toy.checkpoint()))
+        model = Translator(key, toy.checkpoint())
+        with _LOCK:
+            if key in _RUNS:
+                CATALOG.add_toy(key, model)
 
     with _LOCK:
         for earlier in _RUNS.values():
@@ -75,7 +83,20 @@ def _start(visitor: str, fields: object) -> bytes:
                 _halt(earlier)
         run.job = TRAINING.submit(visitor, train)
         _RUNS[key] = run
+        _make_room(visitor, key)
     return pack(key)
+
+
+def _make_room(visitor: str, newest: str) -> None:
+    """A visitor with more than the two runs on screen gives one up; else whoever has most."""
+    counts = Counter(run.visitor for run in _RUNS.values())
+    if counts[visitor] <= MOST_RUNS_EACH and len(_RUNS) <= MOST_RUNS:
+        return
+    loser = visitor if counts[visitor] > 2 else counts.most_common(1)[0][0]
+    theirs = [key for key, run in _RUNS.items() if run.visitor == loser and key != newest]
+    key = min(theirs, key=lambda key: not _RUNS[key].job.cancelled())  # else the oldest
+    _halt(_RUNS.pop(key))
+    CATALOG.drop_toy(key)
 
 
 def _halt(run: _Run) -> None:
@@ -96,10 +117,11 @@ def _status(_: str, fields: object) -> bytes:
         state = "cancelled"
     elif run.job.done():
         run.job.result()  # raises what training raised
-        state = "stopped" if run.stop.is_set() else "finished"
+        state = "stopped" if run.cut_short else "finished"
     snapshots = list(map(msgspec.Raw, run.snapshots[which.since :]))
     ahead = TRAINING.ahead_of(run.visitor)
-    return pack(run.about | {"state": state, "ahead": ahead, "snapshots": snapshots})
+    progress = {"state": state, "ahead": ahead, "snapshots": snapshots, "name": run.name}
+    return pack(run.about | progress)
 
 
 def _download(_: str, fields: object) -> bytes:
@@ -109,10 +131,10 @@ def _download(_: str, fields: object) -> bytes:
     backend = CATALOG.backend(key) if CATALOG.is_toy(key) else None
     if not isinstance(backend, Translator):
         raise HeedmapError("Only a model trained on this page can be downloaded. Press Train.")
-    archive = io.BytesIO()
+    archive, folder_name = io.BytesIO(), _find(key).name
     with zipfile.ZipFile(archive, "w") as folder:
         for name, content in backend.checkpoint.files().items():
-            folder.writestr(f"{key.rpartition('-')[0]}/{name}", content)
+            folder.writestr(f"{folder_name}/{name}", content)
     return archive.getvalue()
 
 

@@ -14,15 +14,26 @@ import {
 
 export const LAB_FIELDS = {
   tool: oneOf("", "find", "break", "sweep", "steer", "compare"),
+  method: oneOf("zero", "patch", "direct"),
+  answer: words(),
+  against: words(),
+  other: words(),
   text2: words(),
   model2: words(),
   head2: triples(),
   key2: ofText(index()),
   run: words(),
+  run2: words(),
 };
 
 // Spelled "lab.name" and "train.name", and only in that page's link.
-export const LAB_CONTROLS = { built_in: flag() };
+export const LAB_CONTROLS = {
+  built_in: flag(),
+  many: flag(),
+  lines: words(),
+  line: index(),
+  share: words(),
+};
 export const TRAIN_CONTROLS = {
   task: oneOf("reverse", "copy", "sort"),
   heads: field(2, among([1, 2, 4, 8])),

@@ -2,7 +2,7 @@
 
 import { div, fill, h, hint, notice, panel, scroller, span } from "../core/dom.js";
 import { SWITCH_NAMES } from "../core/experiment.js";
-import { percent, range } from "../core/math.js";
+import { percent } from "../core/math.js";
 import { Trace } from "../core/trace.js";
 import { resolveToken } from "../core/words.js";
 import { meter } from "../draw/bars.js";
@@ -18,30 +18,34 @@ const LOOK_FOR = /** @type {Record<string, string>} */ ({
     "The intact output is read in one pass, with later tokens in view. The model never learned to use them, so watch its guesses slip.",
 });
 
+const UNBROKEN = "Nothing is broken yet. Choose a switch.";
+
 /** @param {App} app */
 function switchPanel({ trace, store, context }) {
   const { state } = store;
   const { kind } = trace.resolve(state);
-  const { layers, heads, queries, keys } = trace.info.kinds[kind];
+  const { numbers, heads, queries, keys } = trace.info.kinds[kind];
   const query = resolveToken(state.token, queries);
   const key = Math.min(state.key ?? 0, keys.length - 1);
   /** @type {[Kind, number, number]} */
   const link = [kind, query, key];
   const blocked = state.block.some((each) => String(each) === String(link));
-  const parts = Object.keys(LOOK_FOR).map((name) => {
-    const refusal = context.about?.refusals[name];
-    const on = state.off.includes(name);
-    return div(
-      "",
-      checkbox(
-        SWITCH_NAMES[name].replace("no", "No"),
-        on,
-        () => store.set({ off: toggled(state.off, name) }),
-        !!refusal,
+  const refusals = context.about?.refusals ?? {};
+  const reasons = new Set(Object.values(refusals));
+  const parts = [
+    toolbar(
+      Object.keys(LOOK_FOR).map((name) =>
+        checkbox(
+          SWITCH_NAMES[name].replace("no", "No"),
+          state.off.includes(name),
+          () => store.set({ off: toggled(state.off, name) }),
+          !!refusals[name],
+        ),
       ),
-      refusal ? hint(`Not available: ${refusal}.`) : on && hint(LOOK_FOR[name]),
-    );
-  });
+    ),
+    state.off.map((name) => hint(LOOK_FOR[name])),
+    [...reasons].map((reason) => hint(`Not available: ${reason}.`)),
+  ];
   return [
     h("h3", {}, "Remove a part"),
     parts,
@@ -53,14 +57,17 @@ function switchPanel({ trace, store, context }) {
     h(
       "div",
       { class: "head-grid", style: `grid-template-columns:2.2em repeat(${heads},minmax(0,2.4em))` },
-      range(layers).map((layer) => [
+      numbers.map((layer) => [
         span("tick", `L${layer}`),
-        range(heads).map((head) =>
-          button(head, () => store.set({ ablate: toggled(state.ablate, [kind, layer, head]) }), {
-            "aria-pressed": trace.isOff({ kind, layer, head }),
-            "aria-label": `Switch off ${kind} layer ${layer}, head ${head}`,
-          }),
-        ),
+        trace
+          .headsIn({ kind, layer, head: "mean" })
+          .map(({ head }) =>
+            button(head, () => store.set({ ablate: toggled(state.ablate, [kind, layer, head]) }), {
+              disabled: !!refusals.ablate,
+              "aria-pressed": trace.isOff({ kind, layer, head }),
+              "aria-label": `Switch off ${kind} layer ${layer}, head ${head}`,
+            }),
+          ),
       ]),
     ),
     h("h3", {}, `Block one link, in every ${kind} head`),
@@ -70,7 +77,7 @@ function switchPanel({ trace, store, context }) {
       button(
         blocked ? "Unblock" : "Block",
         () => store.set({ block: toggled(state.block, link) }),
-        { "data-key": "block" },
+        { "data-key": "block", disabled: !!refusals.block },
       ),
     ),
   ];
@@ -93,10 +100,10 @@ function outputPanel(title, labels, others) {
 }
 
 /**
- * @param {Step[]} steps
- * @param {number[]} logProbabilities
+ * @param {string} what
+ * @param {{label: string, before: number, after: number}[]} rows
  */
-function probabilityTable(steps, logProbabilities) {
+function probabilityTable(what, rows) {
   const share = (/** @type {number} */ value) =>
     h("td", {}, div("weight-cell", meter(value), span("bar-value", percent(value))));
   return scroller(
@@ -110,20 +117,19 @@ function probabilityTable(steps, logProbabilities) {
         h(
           "tr",
           {},
-          ["Token", "Before", "After", "Change"].map((name) => h("th", { scope: "col" }, name)),
+          [what, "Before", "After", "Change"].map((name) => h("th", { scope: "col" }, name)),
         ),
       ),
       h(
         "tbody",
         {},
-        steps.map(({ chosen }, i) => {
-          const after = Math.exp(logProbabilities[i]);
-          const points = Math.round(100 * (after - chosen.probability));
+        rows.map(({ label, before, after }) => {
+          const points = Math.round(100 * (after - before));
           return h(
             "tr",
             {},
-            h("th", { scope: "row" }, chosen.label),
-            share(chosen.probability),
+            h("th", { scope: "row" }, label),
+            share(before),
             share(after),
             h(
               "td",
@@ -135,6 +141,34 @@ function probabilityTable(steps, logProbabilities) {
       ),
     ),
   );
+}
+
+/**
+ * For a model that gives classes, entities or a reply.
+ * @param {Prediction[]} before
+ * @param {Prediction[]} after
+ * @param {boolean} broken
+ */
+function answersChanged(before, after, broken) {
+  const classifies = [...before, ...after].every(({ span }) => !span);
+  const [intact, changed] = [before, after].map((answers) =>
+    answers
+      .slice(0, classifies ? 1 : undefined)
+      .map(({ text, label }) => [text, label].filter(Boolean).join(": ")),
+  );
+  const rows = before.flatMap(({ label, probability }) => {
+    const now = after.find((each) => each.label === label);
+    return now ? [{ label, before: probability, after: now.probability }] : [];
+  });
+  return [
+    div(
+      "panels",
+      outputPanel("Intact", intact, changed),
+      outputPanel("With your switches", changed, intact),
+    ),
+    hint(broken ? "Changed answers are marked." : UNBROKEN),
+    classifies && probabilityTable("Label", rows),
+  ];
 }
 
 /**
@@ -150,6 +184,10 @@ export function mount(root, app) {
     const { switches, ...whole } = trace.origin.request;
     fill(controls, switchPanel(app));
     app.exportable = { picture, title: "Before and after" };
+    if (trace.info.answers.length) {
+      const intact = await Trace.load(server, trace.origin.model, whole);
+      return fill(picture, answersChanged(intact.info.answers, trace.info.answers, !!switches));
+    }
     if (!trace.info.steps.length) {
       return fill(
         picture,
@@ -167,7 +205,14 @@ export function mount(root, app) {
       ({ chosen, candidates }) =>
         (guessing && candidates[0].id !== chosen.id ? candidates[0] : chosen).label,
     );
-    const table = probabilityTable(intact.info.steps, rescored.header);
+    const table = probabilityTable(
+      "Token",
+      intact.info.steps.map(({ chosen }, i) => ({
+        label: chosen.label,
+        before: chosen.probability,
+        after: Math.exp(rescored.header[i]),
+      })),
+    );
     fill(
       picture,
       div(
@@ -182,7 +227,7 @@ export function mount(root, app) {
       hint(
         switches
           ? "Changed tokens are marked. Below is the chance of each intact token, given the intact ones before it."
-          : "Nothing is broken yet. Choose a switch.",
+          : UNBROKEN,
       ),
       table,
     );

@@ -1,7 +1,7 @@
 // Two sentences, heads or models side by side, on one colour scale.
 
-import { headName } from "../core/captions.js";
 import { div, fill, h, hint, messageOf, notice } from "../core/dom.js";
+import { NO_EXPERIMENT, requestOf } from "../core/experiment.js";
 import { at, largestMagnitude, matrix } from "../core/math.js";
 import { initialOf } from "../core/store.js";
 import { Trace } from "../core/trace.js";
@@ -9,9 +9,12 @@ import { group, marked, resolveToken } from "../core/words.js";
 import { checkbox, headMenus, select, textBox, tokenMenu, toolbar } from "../draw/controls.js";
 import { pointAt, weightLimit } from "../draw/heatmap.js";
 import { attentionTable, labels } from "../views/attention.js";
+import { weightSheet } from "../views/sheet.js";
 import { drawPanels } from "../views/vectors.js";
-import { matchTokens } from "./matching.js";
-import { headRanking, kindMenu } from "./parts.js";
+import { firstDifference, matchTokens } from "./matching.js";
+import { headRanking, kindMenu, shortName, UNCHOSEN } from "./parts.js";
+
+const SMALLEST_SHIFT = 0.005; // less would be listed as 0.00
 
 /**
  * @param {Token[]} tokens
@@ -38,19 +41,16 @@ async function shifts({ store, server }, a, b, kind) {
     state.key ?? findWord(keys, "animal") ?? 0,
     state.key2 ?? findWord(keys, "street") ?? 1,
   ].map((key) => Math.min(key, keys.length - 1));
-  const again = initialOf("layer", "head");
   const menus = toolbar(
-    tokenMenu("Row", queries, query, (token) => store.set({ token, ...again })),
-    tokenMenu("moves from", keys, from, (key) => store.set({ key, ...again })),
-    tokenMenu("to", keys, to, (key2) => store.set({ key2, ...again })),
+    tokenMenu("Row", queries, query, (token) => store.set({ token, ...UNCHOSEN })),
+    tokenMenu("moves from", keys, from, (key) => store.set({ key, ...UNCHOSEN })),
+    tokenMenu("to", keys, to, (key2) => store.set({ key2, ...UNCHOSEN })),
   );
+  const unranked = (/** @type {Child} */ why) => ({ query, ranked: [], panel: [menus, why] });
   if (Math.min(rows[query], cols[from], cols[to]) < 0) {
-    return {
-      query,
-      ranked: [],
-      panel: [menus, hint("One of these tokens has no match in B. Choose others.")],
-    };
+    return unranked(hint("One of these tokens has no match in B. Choose others."));
   }
+  if (from === to) return unranked(hint("Choose two different tokens for it to move between."));
 
   /** @type {[Trace, number, number, number][]} */
   const terms = [
@@ -59,14 +59,64 @@ async function shifts({ store, server }, a, b, kind) {
     [b, rows[query], cols[to], 1],
     [b, rows[query], cols[from], -1],
   ];
-  const ranked = a.headsOf(kind).map((id) => ({ ...id, score: 0 }));
+  const heads = new Map(a.headsOf(kind).map((id) => [shortName(id), { ...id, score: 0 }]));
   for (const [trace, row, key, sign] of terms) {
     const { header } = await server.ask("links", { ...trace.origin, kind, query: row, key });
-    for (const { layer, head, score } of header) {
-      ranked[layer * other.heads + head].score += sign * score;
+    for (const link of header) {
+      const head = heads.get(shortName(link));
+      if (head) head.score += sign * link.score;
     }
   }
-  return { query, ranked: ranked.sort((x, y) => y.score - x.score), panel: menus };
+  const ranked = [...heads.values()].sort((x, y) => y.score - x.score);
+  if (ranked[0].score >= SMALLEST_SHIFT) return { query, ranked, panel: menus };
+  const name = `“${marked(queries[query])}”`;
+  const change = firstDifference(keys.map(marked), other.keys.map(marked));
+  const blind = kind === "decoder" && !a.kinds.includes("cross") && change > query;
+  return unranked(
+    notice(
+      blind
+        ? `${name} cannot see later words in this model, and A and B are the same up to there. So no head can tell them apart in this row.`
+        : `No head's attention from ${name} moves this way.`,
+    ),
+  );
+}
+
+/** @param {import("../views/attention.js").Table} table */
+const specOf = ({ values, mask, rows, cols }) => ({
+  values,
+  mask,
+  rows: labels(rows),
+  cols: labels(cols),
+});
+
+/**
+ * @param {import("../views/attention.js").Table[]} tables
+ * @returns {Sheet}
+ */
+function bothSides(...tables) {
+  const sheets = tables.map((table) => weightSheet([table]));
+  return {
+    ...sheets[0],
+    holds: "The weights of A and of B, one row for each query and key",
+    columns: ["side", ...sheets[0].columns],
+    rows: () => sheets.flatMap((sheet, i) => [...sheet.rows()].map((row) => ["AB"[i], ...row])),
+  };
+}
+
+/**
+ * B is never broken or steered. On A's model it keeps A's chat, languages and length.
+ * @param {App} app
+ * @param {string} model
+ * @returns {ModelRequest}
+ */
+function secondRequest({ context, store: { state } }, model) {
+  const text = state.text2 || context.text;
+  if (model !== context.model) return { text };
+  const pair = state.text2 ? "" : context.pair;
+  return requestOf(
+    { ...context, text, pair },
+    { ...state, ...NO_EXPERIMENT, length: state.length, prompt_only: state.prompt_only },
+  );
 }
 
 /**
@@ -85,24 +135,21 @@ export function mount(root, app) {
     const { trace: a, context } = app;
     const { state } = store;
     const model = context.models.includes(state.model2) ? state.model2 : context.model;
-    const text = state.text2 || context.text;
-    let b = a;
+    /** @type {Trace | null} */
+    let b = null;
     let problem = "";
     try {
-      b = await Trace.load(app.server, model, {
-        text,
-        ...(!state.text2 && !state.model2 && context.pair && { pair: context.pair }),
-      });
+      b = await Trace.load(app.server, model, secondRequest(app, model));
     } catch (error) {
-      problem = messageOf(error);
+      problem = `There is no B. ${messageOf(error)}`;
     }
     const { kind } = a.resolve(state);
-    const differ = JSON.stringify(a.origin) !== JSON.stringify(b.origin);
+    const differ = JSON.stringify(a.origin) !== JSON.stringify(b?.origin);
     const moved =
-      differ && a.origin.model === b.origin.model ? await shifts(app, a, b, kind) : null;
+      differ && a.origin.model === b?.origin.model ? await shifts(app, a, b, kind) : null;
     const first = a.resolve(state.layer === null && moved?.ranked.length ? moved.ranked[0] : state);
     const [own] = state.head2;
-    const second = b.resolve(own ? { kind: own[0], layer: own[1], head: own[2] } : first);
+    const second = (b ?? a).resolve(own ? { kind: own[0], layer: own[1], head: own[2] } : first);
     const chooseSecond = (/** @type {Partial<Choice>} */ changes) => {
       const next = { ...second, ...changes };
       store.set({ head2: [[next.kind, next.layer, next.head === "mean" ? 0 : next.head]] });
@@ -128,10 +175,11 @@ export function mount(root, app) {
           (value) => store.set({ model2: value === context.model ? "" : value }),
         ),
         checkbox("Same head", !own, (same) => (same ? store.set({ head2: [] }) : chooseSecond({}))),
-        own && [
-          kindMenu(b, second.kind, (value) => chooseSecond({ kind: value })),
-          headMenus(b.info.kinds[second.kind], second, chooseSecond),
-        ],
+        own &&
+          b && [
+            kindMenu(b, second.kind, (value) => chooseSecond({ kind: value })),
+            headMenus(b.info.kinds[second.kind], second, chooseSecond),
+          ],
       ),
       state.model2 &&
         model !== state.model2 &&
@@ -139,7 +187,16 @@ export function mount(root, app) {
       problem && notice(problem, "error"),
     );
 
-    const [left, right] = await Promise.all([attentionTable(a, first), attentionTable(b, second)]);
+    const left = await attentionTable(a, first);
+    const height = () => Math.max(app.heightBelow(plots, below.offsetHeight + 44), 330);
+    if (!b) {
+      fill(below);
+      const title = `A: ${a.title(first)}`;
+      await drawPanels(plots, [{ title, spec: specOf(left) }], height());
+      app.exportable = { picture: plots, title, sheet: weightSheet([left]), tables: [left] };
+      return;
+    }
+    const right = await attentionTable(b, second);
     const rows = matchTokens(labels(left.rows), labels(right.rows));
     const cols = matchTokens(labels(left.cols), labels(right.cols));
     const [keptRows, keptCols] = [rows, cols].map((partners) =>
@@ -170,22 +227,18 @@ export function mount(root, app) {
       });
     const limit = Math.max(weightLimit(left.values), weightLimit(right.values));
     const side = (/** @type {typeof left} */ table, /** @type {number} */ index) => ({
-      values: table.values,
-      mask: table.mask,
-      rows: labels(table.rows),
-      cols: labels(table.cols),
+      ...specOf(table),
       limit,
       onHover: link(index),
       litRow: moved ? asInA[index][0].indexOf(moved.query) : -1,
     });
-    const intact = Object.keys(a.origin.request).some((name) => !["text", "pair"].includes(name))
-      ? " (intact)"
-      : "";
+    const { switches, target, search } = a.origin.request;
+    const intact = switches || target || search?.strategy ? " (intact)" : "";
     fill(
       below,
       moved && [
         div("", h("h3", {}, "Heads by how far attention moves, from A to B"), moved.panel),
-        headRanking(moved.ranked, first, (id) => store.set(id), 4),
+        headRanking(moved.ranked.slice(0, 4), { trace: a, chosen: first }, (id) => store.set(id)),
       ],
       !comparable && hint("Too few tokens match to draw a difference."),
       !differ && !own && hint("Give B another text, model or head."),
@@ -193,8 +246,8 @@ export function mount(root, app) {
     await drawPanels(
       plots,
       [
-        { title: `A: ${headName(first)}`, spec: { ...side(left, 0), legend: null } },
-        { title: `B${intact}: ${headName(second)}`, spec: side(right, 1) },
+        { title: `A: ${a.title(first)}`, spec: { ...side(left, 0), legend: null } },
+        { title: `B${intact}: ${b.title(second)}`, spec: side(right, 1) },
         ...(comparable
           ? [
               {
@@ -211,9 +264,14 @@ export function mount(root, app) {
             ]
           : []),
       ],
-      Math.max(app.heightBelow(plots, below.offsetHeight + 44), 330),
+      height(),
     );
-    app.exportable = { picture: plots, title: "Comparison", choice: first };
+    app.exportable = {
+      picture: plots,
+      title: "Comparison",
+      sheet: bothSides(left, right),
+      tables: [left, right],
+    };
   }
   return { update };
 }

@@ -1,14 +1,137 @@
 // Which head does this? Rank the heads by a pattern, or by a link between two tokens.
 
-import { headName } from "../core/captions.js";
-import { div, fill, h, hint, messageOf, notice } from "../core/dom.js";
-import { initialOf } from "../core/store.js";
+import { fill, h, hint, messageOf, notice } from "../core/dom.js";
+import { fixed } from "../core/math.js";
 import { marked, resolveToken } from "../core/words.js";
 import { button, segmented, select, tokenButtons, toolbar } from "../draw/controls.js";
-import { attentionTable, drawAttention } from "../views/attention.js";
-import { headRanking, kindMenu, twoColumns } from "./parts.js";
+import { weightSheet } from "../views/sheet.js";
+import { closeUp } from "./closeup.js";
+import { headRanking, kindMenu, shortName, twoColumns, UNCHOSEN } from "./parts.js";
+import { survey } from "./survey.js";
 
-const UNCHOSEN = initialOf("layer", "head");
+/** @typedef {{ranked: HeadScore[], settings: Child, query?: number, key?: number}} Found */
+
+/** @param {App} app */
+function patternOf({ trace, store: { state } }) {
+  return Object.hasOwn(trace.info.patterns, state.sort) ? state.sort : "previous-token";
+}
+
+/** @param {State} state */
+const sourceOf = ({ lab }) => (lab.many ? "many" : lab.built_in ? "built-in" : "own");
+
+/** @param {App} app */
+function patternControls(app) {
+  const { store } = app;
+  const { patterns } = app.trace.info;
+  return [
+    toolbar(
+      segmented(
+        "Text",
+        [
+          ["own", "This sentence"],
+          ["built-in", "Built-in text"],
+          ["many", "Many sentences"],
+        ],
+        sourceOf(store.state),
+        (source) => {
+          store.adjust("lab", { built_in: source === "built-in", many: source === "many" });
+          store.set(UNCHOSEN);
+        },
+      ),
+      select(
+        "Pattern",
+        Object.keys(patterns).map((name) => [name, name]),
+        patternOf(app),
+        (sort) => store.set({ sort, ...UNCHOSEN }),
+      ),
+    ),
+    hint(patterns[patternOf(app)][1]),
+  ];
+}
+
+/**
+ * @param {App} app
+ * @returns {Promise<Found>}
+ */
+async function byPattern(app) {
+  const { trace, store, server } = app;
+  const [pattern, settings] = [patternOf(app), patternControls(app)];
+  if (sourceOf(store.state) === "own") {
+    const ranked = trace.ranked(pattern);
+    const none = "No head can show this pattern on this sentence. Try the built-in text.";
+    return { ranked, settings: [settings, !ranked.length && notice(none)] };
+  }
+  try {
+    const { header } = await server.ask("probe", { model: trace.origin.model, text: pattern });
+    const ranked = header.map((/** @type {HeadScore} */ { kind, layer, head, score }) => {
+      return { kind, layer, head, score };
+    });
+    return { ranked, settings };
+  } catch (error) {
+    return { ranked: [], settings: [settings, notice(messageOf(error))] };
+  }
+}
+
+/**
+ * @param {App} app
+ * @param {number} wanted
+ * @returns {Promise<Found>}
+ */
+async function byLink({ trace, store, server }, wanted) {
+  const { kind } = trace.resolve(store.state);
+  const { queries, keys } = trace.info.kinds[kind];
+  const query = resolveToken(store.state.token, queries);
+  const key = Math.min(wanted, keys.length - 1);
+  const [from, to] = [queries[query], keys[key]].map((token) => `“${marked(token)}”`);
+  /** @type {HeadScore[]} */
+  const ranked = (await server.ask("links", { ...trace.origin, kind, query, key })).header;
+  const linked = ranked[0].score > 0;
+  const why = kind === "decoder" && key > query ? ": a decoder cannot see later tokens" : "";
+  return {
+    query,
+    key,
+    ranked: linked ? ranked : [],
+    settings: [
+      toolbar(
+        kindMenu(trace, kind, (value) =>
+          store.set({ kind: value, token: null, key: 0, ...UNCHOSEN }),
+        ),
+      ),
+      h("h3", { class: "role-q" }, "From"),
+      tokenButtons("From", queries, query, (token) => store.set({ token, ...UNCHOSEN })),
+      h("h3", { class: "role-k" }, "To"),
+      tokenButtons("To", keys, key, (picked) => store.set({ key: picked, ...UNCHOSEN })),
+      linked
+        ? hint(`Heads by their weight from ${from} to ${to}.`)
+        : notice(`No head looks from ${from} to ${to}${why}.`),
+    ],
+  };
+}
+
+/**
+ * How the picture stands to the ranking, where that is not plain.
+ * @param {App} app
+ * @param {HeadScore[]} ranked
+ * @param {Choice} choice
+ * @param {number} listed
+ */
+function remarkOn({ store }, ranked, choice, listed) {
+  const place = ranked.findIndex((each) => shortName(each) === shortName(choice));
+  const builtIn = store.state.key === null && sourceOf(store.state) === "built-in";
+  const standing =
+    place < 0
+      ? "it is not in the ranking"
+      : `it ranks ${place + 1} of ${ranked.length}, with ${fixed(ranked[place].score)}`;
+  const remarks = [
+    builtIn && "The ranking is from built-in text; this picture is of your sentence. ",
+    ranked.length > 0 &&
+      (place < 0 || place >= listed) && [
+        `You chose this head earlier, and ${standing}. `,
+        button("Show the best", () => store.set(UNCHOSEN), { class: "link" }),
+      ],
+  ].filter(Boolean);
+  return remarks.length > 0 && remarks;
+}
 
 /**
  * @param {HTMLElement} root
@@ -16,124 +139,59 @@ const UNCHOSEN = initialOf("layer", "head");
  * @returns {Page}
  */
 export function mount(root, app) {
-  const { store, server } = app;
+  const { store } = app;
   const { controls, picture } = twoColumns(root);
-  const title = div("detail-top");
-  const plot = div("plot");
-  picture.append(title, plot);
+  const [head, many] = [closeUp(app), survey(app)];
+  picture.append(head.element, many.element);
 
-  /** @returns {Promise<{ranked: HeadScore[], settings: Child}>} */
-  async function byPattern() {
-    const { trace } = app;
-    const { patterns } = trace.info;
-    const builtIn = store.state.lab.built_in;
-    const pattern = Object.hasOwn(patterns, store.state.sort) ? store.state.sort : "previous-token";
-    let ranked = trace.ranked(pattern);
-    let problem = ranked.length
-      ? ""
-      : "No head can show this pattern on this sentence. Try the built-in text.";
-    if (builtIn) {
-      try {
-        [ranked, problem] = [
-          (await server.ask("probe", { model: trace.origin.model, text: pattern })).header,
-          "",
-        ];
-      } catch (error) {
-        [ranked, problem] = [[], messageOf(error)];
-      }
-    }
-    return {
-      ranked,
-      settings: [
-        toolbar(
-          select(
-            "Pattern",
-            Object.keys(patterns).map((name) => [name, name]),
-            pattern,
-            (sort) => store.set({ sort, ...UNCHOSEN }),
-          ),
-          segmented(
-            "Text",
-            [
-              [false, "This sentence"],
-              [true, "Built-in text"],
-            ],
-            builtIn,
-            (value) => {
-              store.adjust("lab", { built_in: value });
-              store.set(UNCHOSEN);
-            },
-          ),
-        ),
-        hint(patterns[pattern][1]),
-        problem && notice(problem),
-      ],
-    };
+  const modes = () =>
+    toolbar(
+      segmented(
+        "Find by",
+        [
+          [false, "By pattern"],
+          [true, "Which heads link these?"],
+        ],
+        store.state.key !== null,
+        (value) => store.set({ key: value ? 0 : null, ...UNCHOSEN }),
+      ),
+    );
+
+  async function showMany() {
+    const { controls: own, draw } = many.prepare(patternOf(app));
+    fill(controls, modes(), patternControls(app), own);
+    [head.element.hidden, many.element.hidden] = [true, false];
+    [picture.hidden, app.exportable] = [!draw, null];
+    await draw?.();
   }
 
-  /**
-   * @param {number} wanted
-   * @returns {Promise<{ranked: HeadScore[], settings: Child, query: number, key: number}>}
-   */
-  async function byLink(wanted) {
-    const { trace } = app;
-    const { kind } = trace.resolve(store.state);
-    const { queries, keys } = trace.info.kinds[kind];
-    const query = resolveToken(store.state.token, queries);
-    const key = Math.min(wanted, keys.length - 1);
-    return {
-      query,
-      key,
-      ranked: (await server.ask("links", { ...trace.origin, kind, query, key })).header,
-      settings: [
-        toolbar(
-          kindMenu(trace, kind, (value) =>
-            store.set({ kind: value, token: null, key: 0, ...UNCHOSEN }),
-          ),
-        ),
-        h("h3", { class: "role-q" }, "From"),
-        tokenButtons("From", queries, query, (token) => store.set({ token, ...UNCHOSEN })),
-        h("h3", { class: "role-k" }, "To"),
-        tokenButtons("To", keys, key, (picked) => store.set({ key: picked, ...UNCHOSEN })),
-        hint(`Heads by their weight from “${marked(queries[query])}” to “${marked(keys[key])}”.`),
-      ],
-    };
-  }
-
-  async function update() {
+  async function showOne() {
     const { trace } = app;
     const { state } = store;
-    const linking = state.key !== null;
-    const link = state.key === null ? null : await byLink(state.key);
-    const { ranked, settings } = link ?? (await byPattern());
-    const choice = trace.resolve(state.layer === null && ranked.length ? ranked[0] : state);
+    many.stop();
+    const found = await (state.key === null ? byPattern(app) : byLink(app, state.key));
+    const { ranked, settings, query, key } = found;
+    const chosen = trace.resolve(state.layer === null && ranked.length ? ranked[0] : state);
+    const listed = state.key === null ? 10 : 5;
     fill(
       controls,
-      toolbar(
-        segmented(
-          "Find by",
-          [
-            [false, "By pattern"],
-            [true, "Which heads link these?"],
-          ],
-          linking,
-          (value) => store.set({ key: value ? 0 : null, ...UNCHOSEN }),
-        ),
-      ),
+      modes(),
       settings,
-      headRanking(ranked, choice, (id) => store.set(id), linking ? 5 : 10),
+      headRanking(ranked.slice(0, listed), { trace, chosen }, (id) => store.set(id)),
     );
-    fill(
+    [picture.hidden, many.element.hidden] = [false, true];
+    const title = trace.title(chosen);
+    const explore = () => app.open({ page: "explore" }, chosen);
+    const table = await head.draw(trace, chosen, {
       title,
-      h("h2", {}, headName(choice)),
-      button("Open in Explore", () => app.open({ page: "explore" }, choice), { class: "link" }),
-    );
-    await drawAttention(plot, await attentionTable(trace, choice), {
-      height: app.heightBelow(plot, 24),
-      token: link?.query,
-      litCol: link?.key,
+      actions: button("Open in Explore", explore, { class: "link" }),
+      remark: remarkOn(app, ranked, chosen, listed),
+      token: query,
+      key,
     });
-    app.exportable = { picture: plot, title: headName(choice), choice };
+    app.exportable = { picture: head.plot, title, sheet: weightSheet([table]), tables: [table] };
   }
-  return { update };
+
+  const isMany = () => store.state.key === null && sourceOf(store.state) === "many";
+  return { update: () => (isMany() ? showMany() : showOne()), dispose: many.stop };
 }

@@ -46,3 +46,13 @@ export function matchTokens(a, b) {
   });
   return partners;
 }
+
+/**
+ * The first position at which two sequences differ, or the shorter one's length.
+ * @param {string[]} a
+ * @param {string[]} b
+ */
+export function firstDifference(a, b) {
+  const found = a.findIndex((label, i) => label !== b[i]);
+  return found < 0 ? a.length : found;
+}

@@ -1,9 +1,12 @@
 // Pieces that several of the Lab's tools use.
 
-import { div } from "../core/dom.js";
+import { div, fill, h, messageOf, notice } from "../core/dom.js";
 import { fixed, largestMagnitude } from "../core/math.js";
+import { initialOf } from "../core/store.js";
 import { bars } from "../draw/bars.js";
-import { select } from "../draw/controls.js";
+import { button, select } from "../draw/controls.js";
+
+export const UNCHOSEN = initialOf("layer", "head");
 
 /** @param {HeadId | Choice} id */
 export const shortName = ({ kind, layer, head }) => `${kind} L${layer}H${head}`;
@@ -23,23 +26,55 @@ export const kindMenu = (trace, kind, onChange) =>
   );
 
 /**
- * The first of a ranking, as bars to click.
- * @param {HeadScore[]} ranked
- * @param {Choice | null} chosen
+ * Heads as bars to click. A bar's length is its score's size, whatever the sign.
+ * @param {(HeadScore & {spread?: number})[]} heads
+ * @param {{trace: Trace | null, chosen: Choice | null, limit?: number}} view heads that are switched
+ *   off in `trace` are marked
  * @param {(id: HeadId) => void} onChoose
  */
-export function headRanking(ranked, chosen, onChoose, count = 10) {
-  const top = ranked.slice(0, count);
+export function headRanking(heads, { trace, chosen, limit }, onChoose) {
   return bars(
-    top.map(({ score, ...id }) => ({
-      label: shortName(id),
-      value: score,
-      text: fixed(score),
-      lit: !!chosen && shortName(id) === shortName(chosen),
-      onClick: () => onChoose(id),
-    })),
-    Math.max(1, largestMagnitude(top.map(({ score }) => score))),
+    heads.map(({ kind, layer, head, score, spread }) => {
+      const id = { kind, layer, head };
+      return {
+        label: shortName(id) + (trace?.isOff(id) ? " (off)" : ""),
+        value: Math.abs(score),
+        text: fixed(score) + (spread === undefined ? "" : ` ± ${fixed(spread)}`),
+        lit: !!chosen && shortName(id) === shortName(chosen),
+        onClick: () => onChoose(id),
+      };
+    }),
+    limit ?? Math.max(1, largestMagnitude(heads.map(({ score }) => score))),
   );
+}
+
+/**
+ * How far a job is, with the way to stop it or go on.
+ * @param {App} app
+ * @param {import("./job.js").Job<any>} job
+ * @param {{done: number, total: number, what: string}} count
+ */
+export function progressLine(app, job, { done, total, what }) {
+  const toggle = () => (job.running ? job.stop() : job.run(), app.refresh());
+  const refused = /** @type {{refused?: boolean} | null} */ (job.error)?.refused;
+  const failure = job.error !== null && notice(messageOf(job.error), "error");
+  if (refused) return failure;
+  return [
+    div(
+      "job",
+      h("progress", { max: total || 1, value: done, "aria-label": what }),
+      h(
+        "span",
+        {},
+        total ? `${done} of ${total} ${what}` : job.running ? "Starting…" : "Not begun",
+      ),
+      !job.complete &&
+        button(job.running ? "Stop" : failure ? "Try again" : "Go on", toggle, {
+          "data-key": "job",
+        }),
+    ),
+    failure,
+  ];
 }
 
 /**
@@ -49,14 +84,17 @@ export function headRanking(ranked, chosen, onChoose, count = 10) {
 export function twoColumns(root) {
   const controls = div("card lab-controls");
   const picture = div("card lab-picture picture");
-  root.replaceChildren(div("lab-columns", controls, picture));
+  fill(root, div("lab-columns", controls, picture));
   return { controls, picture };
 }
 
 /** @param {App} app */
 export function nothingPredicted({ context }) {
   const mask = context.about?.mask_token;
-  return `This model predicts no token here, so there is no output to measure. ${mask ? `Put ${mask} in the sentence.` : "Choose a model that writes text."}`;
+  if (context.about?.task === "continue") {
+    return "The model writes no new tokens here, so there is no output to measure. Allow it some.";
+  }
+  return `This model predicts no token here, so there is no output to measure. ${mask ? `Put ${mask} in the sentence.` : "Choose a model that writes or classifies text."}`;
 }
 
 /**

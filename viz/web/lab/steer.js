@@ -5,8 +5,9 @@ import { percent } from "../core/math.js";
 import { tint } from "../core/theme.js";
 import { candidateBars } from "../draw/bars.js";
 import { button, numberBox, segmented, textBox, tokenButtons, toolbar } from "../draw/controls.js";
+import { MAX_BEAMS, MAX_NEW_TOKENS } from "../fields/request.js";
 import { beamTree } from "./beams.js";
-import { twoColumns } from "./parts.js";
+import { nothingPredicted, twoColumns } from "./parts.js";
 
 /** @param {App} app */
 function searchControls({ store }) {
@@ -41,11 +42,14 @@ function searchControls({ store }) {
         numberBox("Seed", state.seed, { min: 0, max: 1e9, step: 1 }, (seed) => store.set({ seed })),
       ],
       state.strategy === "beam" &&
-        numberBox("Beams", state.beams, { min: 1, max: 8, step: 1 }, (beams) =>
+        numberBox("Beams", state.beams, { min: 1, max: MAX_BEAMS, step: 1 }, (beams) =>
           store.set({ beams }),
         ),
-      numberBox("Most tokens (0: usual)", state.length, { min: 0, max: 256, step: 1 }, (length) =>
-        store.set({ length }),
+      numberBox(
+        "Most tokens (0: usual)",
+        state.length,
+        { min: 0, max: MAX_NEW_TOKENS, step: 1 },
+        (length) => store.set({ length }),
       ),
     ),
     toolbar(
@@ -112,11 +116,14 @@ export function mount(root, app) {
     const { steps, predicted, beams } = trace.info;
     picture.hidden = !predicted.length;
     if (picture.hidden) {
+      app.exportable = null;
       return fill(
         controls,
-        notice(
-          "This model does not write text, so there is nothing to steer. Choose one that does, such as en-fr.",
-        ),
+        app.context.about?.task === "continue"
+          ? [searchControls(app), notice(nothingPredicted(app))]
+          : notice(
+              "This model does not write text, so there is nothing to steer. Choose one that does, such as en-fr.",
+            ),
       );
     }
     const index = Math.min(store.state.step ?? 0, steps.length - 1);
@@ -134,7 +141,10 @@ export function mount(root, app) {
     );
 
     app.exportable = { picture, title: "Decoding" };
-    const lens = lensTable((await app.server.ask("lens", trace.origin)).header, steps);
+    const { lens: noLens } = trace.info.hidden;
+    const lens = noLens
+      ? notice(noLens)
+      : lensTable((await app.server.ask("lens", trace.origin)).header, steps);
     const replay = button("Replay", () => ((drawn = null), app.refresh()), { class: "link" });
     fill(
       picture,
@@ -147,9 +157,10 @@ export function mount(root, app) {
       ],
       h("h2", {}, "What each layer would predict"),
       lens,
-      hint(
-        "The logit lens: each decoder layer's vector goes straight to the output layer. Read upwards to see a guess form.",
-      ),
+      !noLens &&
+        hint(
+          "The logit lens: each decoder layer's vector goes straight to the output layer. Read upwards to see a guess form.",
+        ),
     );
     lens.style.maxHeight = `${app.heightBelow(lens, 60)}px`;
     drawn = trace;

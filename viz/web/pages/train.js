@@ -1,79 +1,27 @@
 // Train: watch a tiny Transformer learn a task, and its attention form.
 
 import { div, fill, fillOnChange, h, messageOf, notice, span } from "../core/dom.js";
-import { NO_EXPERIMENT } from "../core/experiment.js";
-import { at, fixed, fromRows, matrix, mean, percent } from "../core/math.js";
-import { initialOf } from "../core/store.js";
+import { headColour } from "../core/theme.js";
 import { button, checkbox, numbered, segmented, select, toolbar } from "../draw/controls.js";
 import { curves } from "../draw/curves.js";
-import { heatmap } from "../draw/heatmap.js";
-import { save } from "../share/save.js";
+import { resultPanel } from "../lab/result.js";
+import { Follower, recipeName } from "../lab/runs.js";
 
 /**
- * @typedef {{task: string, heads: number, layers: number, positions: boolean}} Recipe
- * @typedef {{step: number, seconds: number, loss: number, accuracy: number, guesses: string[],
- *   attention: number[][][][]}} Snapshot
- * @typedef {{key: string, state: string, ahead: number, recipe: Recipe, steps: number, source:
- *   string[], target: string[], snapshots: Snapshot[]}} Run
+ * @typedef {import("../lab/runs.js").Recipe} Recipe
+ * @typedef {import("../lab/runs.js").Run} Run
  */
 
-const POLL_MS = 350;
 const TASKS = /** @type {Record<string, string>} */ ({
   copy: "3 1 4 → 3 1 4",
   reverse: "3 1 4 → 4 1 3",
   sort: "3 1 4 → 1 3 4",
 });
-const isActive = (/** @type {Run | null} */ run) =>
-  !!run && ["waiting", "training"].includes(run.state);
 const counts = (/** @type {number[]} */ values) =>
   values.map((value) => /** @type {[number, string]} */ ([value, String(value)]));
 
-/**
- * @param {Run} run
- * @param {Snapshot | undefined} shown
- */
-function statusLine({ state, ahead }, shown) {
-  if (state === "cancelled") return "Stopped before it began.";
-  if (!shown) return ahead > 1 ? `Waiting: ${ahead - 1} ahead of you in the queue.` : "Starting…";
-  return `${{ training: "Training", stopped: "Stopped" }[state] ?? "Finished"}. Step ${shown.step}, ${fixed(shown.seconds, 0)} s: loss ${fixed(shown.loss, 3)}, ${percent(shown.accuracy)} exactly right.`;
-}
-
-/**
- * @param {HTMLElement} root
- * @param {App} app
- * @returns {Page}
- */
-export function mount(root, app) {
-  const { store, server } = app;
-  const choose = (/** @type {Partial<State["train"]>} */ changes) => store.adjust("train", changes);
-  /** @type {Run | null} */
-  let run = null;
-  let following = "";
-  let problem = "";
-
-  const settings = div("card train-settings");
-  const after = toolbar();
-  const menus = toolbar();
-  const guesses = div("chips");
-  const status = h("p", { class: "player-status" });
-  const scrubber = h("input", {
-    type: "range",
-    min: 0,
-    "aria-label": "Moment of the run",
-    oninput: () => choose({ moment: scrubber.valueAsNumber }),
-  });
-  const [loss, accuracy, attention] = [div("plot"), div("plot"), div("plot")];
-  const picture = div(
-    "panels picture",
-    div("panel", loss, accuracy),
-    div("panel", menus, attention, guesses),
-  );
-  const results = div(
-    "card",
-    div("player-controls", status, div("field scrubber", scrubber), after),
-    picture,
-  );
-  const welcome = div(
+const welcomeCard = () =>
+  div(
     "card train-welcome",
     h("h2", {}, "Watch attention form"),
     h(
@@ -84,8 +32,42 @@ export function mount(root, app) {
     h(
       "p",
       {},
-      "Its cross-attention begins as noise. Before you press: what pattern will it need? Afterwards, turn positions off and try again.",
+      "Its cross-attention begins as noise. Before you press: what pattern will it need? Afterwards, turn positions off and try again: the two runs stand side by side.",
     ),
+  );
+
+/**
+ * @param {HTMLElement} root
+ * @param {App} app
+ * @returns {Page}
+ */
+export function mount(root, app) {
+  const { store, server } = app;
+  const choose = (/** @type {Partial<State["train"]>} */ changes) => store.adjust("train", changes);
+  /** @type {(Follower | null)[]} the latest run, and the one before it */
+  let followers = [];
+  let starting = false;
+  let problem = "";
+
+  const settings = div("card train-settings");
+  const menus = toolbar();
+  const scrubber = h("input", {
+    type: "range",
+    min: 0,
+    "aria-label": "Moment of the run",
+    oninput: () => choose({ moment: scrubber.valueAsNumber }),
+  });
+  const [loss, accuracy, welcome] = [div("plot"), div("plot"), welcomeCard()];
+  const panels = [resultPanel(app, attempt), resultPanel(app, attempt)];
+  const picture = div(
+    "panels picture",
+    div("panel learning", loss, accuracy),
+    panels.map(({ element }) => element),
+  );
+  const results = div(
+    "card",
+    div("player-controls", div("field scrubber", scrubber), menus),
+    picture,
   );
   fill(root, settings, welcome, results);
 
@@ -96,154 +78,127 @@ export function mount(root, app) {
       await action();
     } catch (error) {
       problem = messageOf(error);
-      if (run && isActive(run)) run.state = "stopped";
     }
     app.refresh();
   }
 
-  /** @param {string} key */
-  async function follow(key) {
-    /** @type {Snapshot[]} */
-    const snapshots = [];
-    run = null;
-    while (following === key && (!run || isActive(run))) {
-      const { header } = await server.ask("training", { run: key, since: snapshots.length });
-      if (following !== key) return;
-      snapshots.push(...header.snapshots);
-      run = { ...header, key, snapshots };
-      app.refresh();
-      await new Promise((resolve) => setTimeout(resolve, POLL_MS));
-    }
-  }
-
   /** @param {Recipe} recipe */
-  function settingsPanel(recipe) {
-    const start = () =>
-      attempt(async () => {
-        store.set({ run: (await server.ask("train", recipe)).header });
-        choose({ moment: null, layer: null, head: null });
-      });
-    return [
-      toolbar(
-        segmented(
-          "Task",
-          Object.keys(TASKS).map((task) => [task, task[0].toUpperCase() + task.slice(1)]),
-          recipe.task,
-          (task) => choose({ task }),
-        ),
-        span("numbers quiet", TASKS[recipe.task]),
-        select("Heads", counts([1, 2, 4, 8]), recipe.heads, (heads) => choose({ heads })),
-        select("Layers", counts([1, 2, 3]), recipe.layers, (layers) => choose({ layers })),
-        checkbox("Positions", recipe.positions, (positions) => choose({ positions })),
-        isActive(run)
-          ? button("Stop", () => attempt(() => server.ask("stop", { run: following })), {
-              "data-key": "train",
-            })
-          : button("Train", start, { class: "primary", "data-key": "train" }),
-      ),
-      problem && notice(problem, "error"),
-    ];
+  async function start(recipe) {
+    if (starting || followers[0]?.active) return;
+    starting = true;
+    await attempt(async () => {
+      const { header: run } = await server.ask("train", recipe);
+      const earlier = followers.find((each) => each?.run?.snapshots.length);
+      store.set({ run, run2: earlier?.key ?? "" });
+      choose({ moment: null, layer: null, head: null });
+      followRuns();
+    });
+    starting = false;
   }
 
-  /** @param {Run} done */
-  function nextSteps({ key, source, recipe: { task } }) {
-    const fresh = {
-      ...NO_EXPERIMENT,
-      ...initialOf("kind", "layer", "head", "token", "key", "step", "tool"),
-    };
-    return [
-      span("field-name", "Open in"),
-      ["Explore", "Decode", "Lab"].map((name) =>
-        button(name, () =>
-          app.open({ page: name.toLowerCase(), model: key, text: source.join(" ") }, fresh),
-        ),
-      ),
-      button("Download", () =>
-        attempt(async () => save(`toy-${task}.zip`, await server.bytes("download", { run: key }))),
-      ),
-    ];
+  function followRuns() {
+    const before = followers;
+    followers = [store.state.run, store.state.run2].map((key) => {
+      const known = before.find((each) => each?.key === key);
+      return known ?? (key ? new Follower(server, key, () => app.refresh()) : null);
+    });
+    for (const each of before) if (each && !followers.includes(each)) each.wanted = false;
   }
 
   /**
-   * @param {Run} current
-   * @param {Snapshot} shown
+   * Stop is a button of its own, so that the second click of a double click cannot land on it.
+   * @param {Recipe} recipe
+   * @param {boolean} active
    */
-  async function drawRun(current, shown) {
-    const { snapshots, steps, source, target } = current;
-    const { layers, heads: headCount } = current.recipe;
-    const view = store.state.train;
-    const layer = Math.min(view.layer ?? layers, layers - 1);
-    const only = view.head === null ? null : Math.min(view.head, headCount - 1);
-    fillOnChange(menus, [current.key, layer, only], () => [
-      h("h3", {}, "Cross-attention on a held-out sequence"),
-      layers > 1 && select("Layer", numbered(layers), layer, (value) => choose({ layer: value })),
-      select("Head", [[null, "mean"], ...numbered(headCount)], only, (head) => choose({ head })),
-    ]);
-    const wanted = [...target, "<end>"];
-    fill(
-      guesses,
-      span("field-name", "Its guesses, given the right digits so far:"),
-      shown.guesses.map((guess, i) =>
-        h(guess === wanted[i] ? "span" : "mark", { class: "chip" }, guess),
+  const settingsPanel = (recipe, active) =>
+    toolbar(
+      segmented(
+        "Task",
+        Object.keys(TASKS).map((task) => [task, task[0].toUpperCase() + task.slice(1)]),
+        recipe.task,
+        (task) => choose({ task }),
       ),
+      span("numbers quiet", TASKS[recipe.task]),
+      select("Heads", counts([1, 2, 4, 8]), recipe.heads, (heads) => choose({ heads })),
+      select("Layers", counts([1, 2, 3]), recipe.layers, (layers) => choose({ layers })),
+      checkbox("Positions", recipe.positions, (positions) => choose({ positions })),
+      button("Train", () => start(recipe), { class: "primary", "aria-disabled": active }),
+      active && button("Stop", () => attempt(() => server.ask("stop", { run: store.state.run }))),
     );
-    const heads = shown.attention[layer]
-      .filter((_, head) => only === null || head === only)
-      .map(fromRows);
-    const height = app.heightBelow(picture, 22);
-    const x = snapshots.map(({ step }) => step);
-    const common = {
-      xTitle: "Training step",
-      xRange: [0, steps],
-      marker: shown.step,
-      height: height / 2,
-    };
-    await Promise.all([
-      curves(loss, {
-        ...common,
-        yTitle: "Held-out loss",
-        lines: [{ name: "loss", x, y: snapshots.map((each) => each.loss) }],
-      }),
+
+  /** @param {Run[]} runs */
+  function drawMenus(runs) {
+    const most = (/** @type {"layers" | "heads"} */ part) =>
+      Math.max(...runs.map(({ recipe }) => recipe[part]));
+    const [layers, heads, view] = [most("layers"), most("heads"), store.state.train];
+    const layer = Math.min(view.layer ?? layers, layers - 1);
+    const only = view.head === null ? null : Math.min(view.head, heads - 1);
+    fillOnChange(menus, [layers, heads, layer, only], () => [
+      span("field-name", "Cross-attention on a held-out sequence:"),
+      layers > 1 && select("Layer", numbered(layers), layer, (value) => choose({ layer: value })),
+      select("Head", [[null, "mean"], ...numbered(heads)], only, (head) => choose({ head })),
+    ]);
+  }
+
+  /**
+   * @param {Run[]} runs
+   * @param {number | undefined} marker
+   */
+  function drawCurves(runs, marker) {
+    const height = app.heightBelow(picture, 22) / 2;
+    const common = { xTitle: "Training step", xRange: [0, runs[0].steps], marker, height };
+    const lines = (/** @type {"loss" | "accuracy"} */ measure) =>
+      runs.map(({ snapshots }, index) => ({
+        name: index ? "Run before" : "Latest run",
+        x: snapshots.map(({ step }) => step),
+        y: snapshots.map((each) => each[measure]),
+      }));
+    return Promise.all([
+      curves(loss, { ...common, yTitle: "Held-out loss", lines: lines("loss") }),
       curves(accuracy, {
         ...common,
         yTitle: "Held-out exact match",
         yRange: [-0.03, 1.03],
         yFormat: ".0%",
-        lines: [{ name: "exact match", x, y: snapshots.map((each) => each.accuracy) }],
-      }),
-      heatmap(attention, {
-        values: matrix(heads[0].rows, heads[0].cols, (r, c) =>
-          mean(heads.map((each) => at(each, r, c))),
-        ),
-        rows: wanted,
-        cols: [...source, "<end>"],
-        rowTitle: "Output",
-        colTitle: "Input",
-        height: height - 66,
+        lines: lines("accuracy"),
       }),
     ]);
-    app.exportable = { picture, title: `Learning to ${current.recipe.task}, step ${shown.step}` };
   }
 
   async function update() {
-    if (store.state.run !== following && (following = store.state.run)) {
-      attempt(() => follow(following));
-    }
+    followRuns();
+    const [latest] = followers;
     const { task, heads, layers, positions, moment } = store.state.train;
-    const recipe = { task, heads, layers, positions };
-    fillOnChange(settings, [recipe, isActive(run), problem], () => settingsPanel(recipe));
-    welcome.hidden = !(results.hidden = !run);
-    if (!run) return;
-    const current = run;
-    const last = run.snapshots.length - 1;
+    const [recipe, active] = [{ task, heads, layers, positions }, !!latest?.active];
+    const silence = !latest?.run && latest?.outOfTouch && "No word from the server. Trying again…";
+    const trouble = problem || latest?.refusal || silence;
+    fillOnChange(settings, [recipe, active, trouble], () => [
+      settingsPanel(recipe, active),
+      trouble ? notice(trouble, "error") : null,
+    ]);
+    const runs = followers.flatMap((each) => each?.run ?? []);
+    [welcome.hidden, results.hidden] = [runs.length > 0 || active, !runs.length];
+    app.exportable = null;
+    if (!runs.length) return;
+
+    const { snapshots } = runs.reduce((a, b) => (b.snapshots.length > a.snapshots.length ? b : a));
+    const last = Math.max(0, snapshots.length - 1);
     const index = Math.min(moment ?? last, last);
-    const shown = run.snapshots.at(index);
-    const done = !isActive(run) && !!shown;
-    status.textContent = statusLine(run, shown);
-    Object.assign(scrubber, { max: Math.max(0, last), value: index, hidden: !done });
-    fillOnChange(after, [run.key, done], () => done && nextSteps(current));
-    picture.hidden = !shown;
-    if (shown) await drawRun(run, shown);
+    Object.assign(scrubber, { max: last, value: index, hidden: active || !last });
+    const marker = (active ? runs[0].snapshots.at(-1) : snapshots.at(index))?.step;
+    drawMenus(runs);
+    panels.forEach(({ element }, place) => (element.hidden = !runs[place]));
+    await Promise.all([
+      drawCurves(runs, marker),
+      ...runs.map((run, place) =>
+        panels[place].draw(run, {
+          moment: active ? null : index,
+          colour: headColour(place),
+          outOfTouch: run === latest?.run && latest.outOfTouch,
+        }),
+      ),
+    ]);
+    app.exportable = { picture, title: runs.map((run) => recipeName(run.recipe)).join(" beside ") };
   }
-  return { update, dispose: () => (following = "") };
+  return { update, dispose: () => followers.forEach((each) => each && (each.wanted = false)) };
 }
