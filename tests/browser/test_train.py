@@ -18,11 +18,11 @@ def test_two_runs_stand_side_by_side_each_with_its_recipe_and_model(tab, tmp_pat
     page.get_by_text("Finished. Step").wait_for(timeout=200_000)
     learned = tab.settle().drawn(2)
     assert np.fliplr(learned[:8, :8]).diagonal().mean() > 2 / 9
-    last = tab.text(".run .toolbar .field-name")
+    last = tab.text(".toy-run .toolbar .field-name")
     page.get_by_label("Moment of the run").fill("0")
     assert tab.settle().text(".player-status").startswith("Looking back at step 0,")
     assert tab.drawn(2).std() < learned.std() / 2
-    assert tab.text(".run .toolbar .field-name") == last != "The model at step 0:"
+    assert tab.text(".toy-run .toolbar .field-name") == last != "The model at step 0:"
     zipfile.ZipFile(tab.download("Download")).extractall(tmp_path)
     assert heedmap.load(tmp_path / "toy-reverse").trace("12345").output == "5 4 3 2 1"
 
@@ -31,7 +31,7 @@ def test_two_runs_stand_side_by_side_each_with_its_recipe_and_model(tab, tmp_pat
     tab.press("Stop").page.get_by_text("Stopped. Step").wait_for()
     tab.go_to("Explore").go_to("Train").page.get_by_text("Finished. Step").wait_for()
     page.get_by_text("Stopped. Step").wait_for()
-    assert tab.settle().texts(".run h3") == [
+    assert tab.settle().texts(".toy-run h3") == [
         "Reverse, 2 heads, 3 layers, no positions",
         "Reverse, 2 heads, 1 layer, with positions",
     ]

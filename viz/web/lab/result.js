@@ -24,7 +24,7 @@ const BELOW_PLOT = 4.6; // em, for the guesses and the buttons
 export function resultPanel(app, attempt) {
   const [heading, status] = [h("h3"), h("p", { class: "player-status" })];
   const [plot, guesses, after] = [div("plot"), div("chips"), toolbar()];
-  const element = div("panel run", heading, status, plot, guesses, after);
+  const element = div("panel toy-run", heading, status, plot, guesses, after);
 
   /** @param {Run} run */
   function nextSteps({ key, name, source, snapshots }) {

@@ -96,6 +96,7 @@ export function survey(app) {
       xTitle: "Layer",
       yTitle: "Share",
       yFormat: ".0%",
+      yRange: [0, 1.05 * Math.max(0.01, ...layers.map(({ score, spread }) => score + spread))],
       height: Math.min(300, app.heightBelow(plot, 24)),
     });
   }

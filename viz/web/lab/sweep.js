@@ -102,7 +102,7 @@ function settings(app, { method, answer, against, other }, noDirect) {
     ),
     hint(METHODS[method].limits, noDirect && ` Direct is not available: ${noDirect}.`),
     div(
-      "toolbar answers",
+      "toolbar rivals",
       answerBox("Answer", "answer", answer, "its own"),
       answerBox("against", "against", against, "no rival"),
     ),
