@@ -4,7 +4,7 @@ Layers, heads and positions count from 0. This module does not import torch.
 """
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -87,11 +87,25 @@ class Attention:
         norms: Array = np.sqrt(np.maximum(squares, 0))
         return norms
 
-    def figure(self, head: int | None = None) -> Any:
-        """A Plotly heatmap of one head, or of the layer's mean."""
-        from viz.figures.heatmap import attention_figure
+    def figure(self, head: int | Iterable[int] | None = None, *, size: str = "page") -> Any:
+        """A Plotly figure of one head, of several on one scale, or of the layer's mean."""
+        from viz.figures.heatmap import plotly_figure
+        from viz.figures.panel import attention_panel
 
-        return attention_figure(self, head)
+        return plotly_figure(attention_panel(self, head), size)
+
+    def save_figure(
+        self,
+        path: str | os.PathLike[str],
+        head: int | Iterable[int] | None = None,
+        *,
+        size: str = "page",
+    ) -> None:
+        """Write that figure as vector SVG or PDF, for a "slide", a "page" or a "column"."""
+        from viz.figures.files import save_figure
+        from viz.figures.panel import attention_panel
+
+        save_figure(attention_panel(self, head), size, path)
 
     def __repr__(self) -> str:
         heads, queries, keys = self.weights.shape

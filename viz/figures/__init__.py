@@ -1,1 +1,1 @@
-"""Plotly figures, as pure functions of a Trace."""
+"""The clean figure: one panel of heads, laid out once, and written as SVG, PDF or Plotly."""

@@ -149,7 +149,7 @@ class Follower:
             return Trail(_NO_TRAIL)
         if op.name in ops.REDUCTIONS and read[0].trail.stage == Stage.WEIGHTS:
             normaliser = by_hand.softmax_of(read[0].trail).normaliser
-            if normaliser.axis is None and len(axes := op.arguments.get("dim") or ()) == 1:
+            if normaliser.axis is None and len(axes := op.arguments.get("dim") or []) == 1:
                 normaliser.axis = axes[0] % op.arguments["self"].ndim
         strided = read and not any(tensor.is_nested for tensor in op.read)
         if layer or not strided:
