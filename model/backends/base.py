@@ -81,12 +81,9 @@ class Backend(ABC):
         self.hidden: dict[Panel, str] = {}  # what cannot be shown truly of this model, and why
         self._labels: dict[int, str] = {}
 
+    @abstractmethod
     def read_input(self, request: Request) -> Reading:
         """Tokenize the request's text or take its ids, or refuse them."""
-        return self.read(request.text, request.pair)
-
-    def read(self, text: str, pair: str) -> Reading:
-        return self.read_input(Request(text, pair))
 
     @abstractmethod
     def piece(self, token: int) -> Piece: ...
@@ -157,7 +154,3 @@ class Reader(Backend):
     @abstractmethod
     def verdict(self, reading: Reading, logits: Tensor) -> Verdict:
         """Put one copy's logits into words."""
-
-    def read_only(self, reading: Reading, probe: Probe) -> tuple[list[int], Tensor | None]:
-        logits = self.answer_logits(reading, probe)
-        return [], None if logits is None else logits[0]

@@ -34,9 +34,6 @@ def cut_note(count: int) -> str:
     return f"The length limit stopped decoding after {count} tokens, before the end token."
 
 
-_cut_note = cut_note
-
-
 def _empty_note(backend: Writer, request: Request, output: Sequence[Token]) -> str:
     cause = "the model wrote only white space and special tokens"
     if len(output) == 1 and output[0].id in backend.end_ids:
@@ -87,7 +84,7 @@ def _trace_writing(backend: Writer, request: Request, reading: Reading) -> Trace
     text = output_text(tokens[opening:])
     trace = _assemble(backend, request, reading, recorder, tokens[:-1], tokens[1:], translates)
     steps = _steps(backend, logits, tokens[opening:], opening - 1, dictated)
-    cut = (cut_note(len(output)),) if truncated and translates else ()
+    cut = (cut_note(len(output)),) if truncated and (translates or request.chat) else ()
     likeliest = request.search.strategy != "sample" and not request.target
     doubts: tuple[str, ...] = ()
     if likeliest and request.switches == Switches():

@@ -14,6 +14,7 @@ from model.trace.planning import read_request
 from tests.helpers import ROOT, close
 from tests.hub.reference import assert_matches_eager, assert_same_as_eager, inputs_of
 from tests.hub.tiny import FAMILIES, PLAIN, TEXT, WINDOW, build, byte_tokenizer, family
+from viz.bundle import first_view, whole
 
 QUICK = ("T5", "BERT", "GPT-2", "Gemma 2", "gpt-oss", "LFM2", "Bloom")
 EVERY = [pytest.param(n, marks=() if n in QUICK else pytest.mark.full) for n in FAMILIES]
@@ -43,6 +44,10 @@ def test_each_family_is_right_or_hidden(name, tmp_path, monkeypatch):
     if about.decodes:
         assert model._backend.steps_exactly == ("LongRoPE" not in name)
         assert_lens_is_the_model_cut_short(model, network, trace)
+
+    trace.save(tmp_path / "saved")
+    assert heedmap.load_trace(tmp_path / "saved").hidden == trace.hidden
+    assert first_view(trace) and whole(trace)
 
     network.save_pretrained(tmp_path / "a folder")
     tokenizer.save_pretrained(tmp_path / "a folder")

@@ -93,6 +93,8 @@ def test_an_answer_is_a_span_of_the_passage_or_none(words):
     assert (verdict.output, verdict.answers[0].span) == ("RED dog", (6, 7))
     start, end = logits[:, [0, 5, 6, 7, 8]].softmax(-1)
     close(verdict.answers[0].probability, start[2] * end[3])
+    as_ids = words.from_ids([piece.id for piece in encoded.pieces])
+    assert verdicts.replies(logits, as_ids).output == "red dog"
     logits[:, 0] = 15
     assert verdicts.replies(logits, encoded).output == ""
     assert "no answer" in verdicts.replies(logits, encoded).notes[0]

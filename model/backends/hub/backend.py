@@ -10,7 +10,7 @@ from model.backends.base import Backend, Task
 from model.backends.hub.inspection import Findings, inspect
 from model.backends.hub.network import Network, row_of
 from model.backends.hub.reader import HubReader
-from model.backends.hub.refusals import not_text
+from model.backends.hub.refusals import check_memory, not_text
 from model.backends.hub.tokenizer import HubTokenizer
 from model.backends.hub.writer import HubWriter
 from model.support.errors import HeedmapError
@@ -33,6 +33,8 @@ def wrap_model(given: object, tokenizer: object = None) -> Backend:
     tokenizer = getattr(given, "tokenizer", None) if tokenizer is None else tokenizer
     if not isinstance(tokenizer, PreTrainedTokenizerBase):
         raise HeedmapError(f"wrap() needs the model's tokenizer, not {type(tokenizer).__name__}.")
+    copied = (p for p in network.parameters() if p.dtype != torch.float32 or not p.is_cpu)
+    check_memory(name, 4 * sum(parameter.numel() for parameter in copied))
     return make_backend(name, network, tokenizer)
 
 

@@ -54,7 +54,7 @@ class Findings:
 @torch.inference_mode()
 def inspect(network: Network, probe_ids: Tensor, writes: bool) -> Findings:
     """Raises if the weights themselves are wrong. Costs a few passes over one short sentence."""
-    ids: Ids = dict.fromkeys(network.stacks, probe_ids[:, :network.positions])
+    ids: Ids = dict.fromkeys(network.stacks, probe_ids[:, : network.positions])
     positions = Positions(network)
     found = Findings(network, positions.scheme)
     recorder = Recorder()

@@ -108,7 +108,7 @@ def _pretrained(name: str, folder: Path, head: str = "", **options: Any) -> tupl
         **_SAFE,
         **options,
     )
-    return network, set(report["missing_keys"])
+    return network, {*report["missing_keys"], *(key for key, *_ in report["mismatched_keys"])}
 
 
 def _without_random_weights(name: str, network: Any, missing: set[str]) -> Any:

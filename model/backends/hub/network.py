@@ -66,6 +66,10 @@ class Network:
                 input_ids=ids, output_attentions=not self.routed, **both
             )
         for kind, layers in {} if self.routed else reported_weights(output).items():
+            if not self.has_both_stacks and len(layers) < getattr(
+                self.config, "num_hidden_layers", 0
+            ):
+                raise ValueError("it does not say which of its layers have attention")
             for layer, weights in enumerate(layers):
                 heads = weights.shape[1]
                 found = "decoder" if kind == "encoder" and capture.is_causal(weights) else kind

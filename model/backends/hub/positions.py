@@ -81,7 +81,11 @@ class Positions:
         """Moving the whole text changes nothing but the angles. Undoing them must hide the move."""
         network, (stack, *others) = self.network, ids
         site = (f"{stack}.input", 0)
-        if others or len(recorder.parts(site, "positions")) != 1:
+        if others:
+            raise Mismatch(
+                "Heedmap cannot check the rotations of an encoder and a decoder together"
+            )
+        if len(recorder.parts(site, "positions")) != 1:
             raise Mismatch("its layers do not all rotate by the same angles")
         if network.changes_with_length:
             raise Mismatch("its angles change with the length of the text")

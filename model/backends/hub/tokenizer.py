@@ -23,6 +23,7 @@ class Encoded:
     segments: tuple[int, ...] = ()
     text: str = ""  # all that was tokenized: a pair is joined by a line break
     spans: tuple[Span | None, ...] = ()  # where in it each token is, if the tokenizer can tell
+    second: int | None = None  # the first token of a pair's second text, if the tokenizer can tell
     frame: int = 0  # how many of the tokens the tokenizer added of its own accord
 
 
@@ -37,6 +38,9 @@ class HubTokenizer:
             *(i for i, token in self.added.items() if token.special),
         }
         self.mask_id: int | None = self.inner.mask_token_id
+        # GPT-2 calls its end token the unknown one too, though it can spell everything.
+        unknown = self.inner.unk_token_id
+        self._unknown_id = None if unknown == self.inner.eos_token_id else unknown
         backend = getattr(self.inner, "backend_tokenizer", None)
         self.has_offsets = backend is not None
         self.is_wordpiece = backend is not None and type(backend.model).__name__ == "WordPiece"
@@ -86,7 +90,8 @@ class HubTokenizer:
             )
         ids, in_frame = encoding["input_ids"], encoding["special_tokens_mask"]
         spans: list[Span | None] = [None] * len(ids)
-        for index, sentence in enumerate(encoding.sequence_ids() if self.has_offsets else ()):
+        sentences = encoding.sequence_ids() if self.has_offsets else []
+        for index, sentence in enumerate(sentences):
             if sentence is not None:
                 start, end = encoding["offset_mapping"][index]
                 spans[index] = start + sentence * (len(text) + 1), end + sentence * (len(text) + 1)
@@ -96,7 +101,8 @@ class HubTokenizer:
             pieces.append(piece if added else self._as_typed(piece, whole, span, pieces[-1:]))
         segments = encoding.get("token_type_ids") or ()
         segments = tuple(segments) if any(segments) else ()
-        return Encoded(tuple(pieces), segments, whole, tuple(spans), sum(in_frame))
+        second = sentences.index(1) if 1 in sentences else None
+        return Encoded(tuple(pieces), segments, whole, tuple(spans), second, sum(in_frame))
 
     def from_ids(self, ids: Sequence[int]) -> Encoded:
         pieces = map(self.read_piece, ids)
@@ -112,9 +118,7 @@ class HubTokenizer:
         space = b" " if spaced and not any(p.data[-1:].isspace() for p in before) else b""
         if piece.id == self.mask_id:
             return Piece(piece.id, space + piece.data)
-        # GPT-2 calls its end token the unknown one too, though it can spell everything.
-        unknown = piece.id == self.inner.unk_token_id != self.inner.eos_token_id
-        if unknown and piece.data != typed.strip().encode():
+        if piece.id == self._unknown_id and piece.data != typed.strip().encode():
             return Piece(piece.id, space + typed.strip().encode(), remark=piece.data.decode())
         hides_its_space = self.is_wordpiece or piece.id in self.added
         if hides_its_space and span and not piece.special and piece.data.strip():

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 from statistics import fmean
 
 import torch
@@ -79,23 +80,22 @@ def entities(logits: Tensor, labels: Sequence[str], encoded: Encoded) -> Verdict
 
 def _in_one_word(before: Token, token: Token) -> bool:
     """Taggers learn "London-based" and "Ann's" as several words."""
-    return bool(before.text.strip() or not before.text) and not {
-        before.text[-1:],
-        token.text[:1],
-    } & {"'", "-"}
+    return not before.text.isspace() and {before.text[-1:], token.text[:1]}.isdisjoint("'-")
+
+
+def _after_separator(tokens: Sequence[Token]) -> int | None:
+    words = [index for index, token in enumerate(tokens) if not token.special]
+    return next((later for earlier, later in pairwise(words) if later > earlier + 1), None)
 
 
 def replies(logits: Tensor, encoded: Encoded) -> Verdict:
     """[start or end, token] -> the likeliest spans of the passage, which follows the question."""
     tokens = label_tokens(encoded.pieces)
-    words = [index for index, token in enumerate(tokens) if not token.special]
-    separators = [
-        i for i, t in enumerate(tokens) if t.special and words and words[0] < i < words[-1]
-    ]
-    if not separators:
+    first = encoded.second or _after_separator(tokens)
+    if first is None:
         note = "This model looks for the answer in a passage. Give one as the second text."
         return Verdict("", notes=(note,))
-    in_passage = torch.tensor([i > separators[0] and not t.special for i, t in enumerate(tokens)])
+    in_passage = torch.tensor([i >= first and not t.special for i, t in enumerate(tokens)])
     counted = in_passage.clone()
     counted[0] = tokens[0].special  # pointing at [CLS] is how a model says that there is no answer
     start, end = logits.masked_fill(~counted, -torch.inf).softmax(dim=-1)
