@@ -124,8 +124,8 @@ class Writer(Backend):
         """The usual number of output tokens to allow, and the most that can be."""
 
     @abstractmethod
-    def start(self, reading: Reading, probe: Probe) -> DecoderRun:
-        """Run the encoder, if any, and return a decoder with an empty cache."""
+    def start(self, reading: Reading, probe: Probe, copies: int = 1) -> DecoderRun:
+        """Run any encoder on `copies` identical rows. Return a decoder with an empty cache."""
 
     @abstractmethod
     def layer_logits(

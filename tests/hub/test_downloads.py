@@ -22,10 +22,12 @@ import sys, threading, heedmap
 from model.backends.locate import load_backend
 for name in sys.argv[1:]:
     seen = []
-    try: about = load_backend(name, lambda done: seen.append((done, threading.get_ident()))).description
+    try: backend = load_backend(name, lambda done: seen.append((done, threading.get_ident())))
     except heedmap.HeedmapError as error: print(error); continue
     shares = [done for done, thread in seen if thread == threading.get_ident()]
-    steady = len(seen) == len(shares) > 2 and shares == sorted(shares) and 0 < shares[-2] < shares[-1] == 1
+    steady = len(seen) == len(shares) > 2 and shares == sorted(shares)
+    steady = steady and 0 < shares[len(shares) // 2] < shares[-1] == 1
+    about = backend.description
     print("opened", "with progress" * steady, "chats" * about.chats)
 """
 

@@ -14,7 +14,7 @@ from typing import Any
 
 import huggingface_hub as hub
 from huggingface_hub import errors
-from tqdm import tqdm
+from tqdm.asyncio import tqdm_asyncio
 
 from model.backends.hub import folder as layout
 from model.backends.hub.refusals import check_memory, pickle_only
@@ -174,15 +174,16 @@ def files_to_fetch(name: str) -> Files:
     }
 
 
-class _Unseen(tqdm):  # type: ignore[type-arg]
+class _Unseen(tqdm_asyncio):  # type: ignore[type-arg]
     """A bar that counts, and draws nowhere."""
 
     def __init__(self, *args: Any, **options: Any) -> None:
         options.pop("name", None)
-        super().__init__(*args, **options | {"file": io.StringIO(), "disable": False})
+        options.update(file=io.StringIO(), disable=False)
+        super().__init__(*args, **options)
 
 
-def _fetch(name: str, files: Files, on_bytes: Callable[[int], object] | None) -> Path:
+def _fetch(name: str, files: Files, on_bytes: OnProgress | None) -> Path:
     """The client counts on threads of its own. `on_bytes` is called on this one."""
     if on_bytes is None:
         with _explained(name):
@@ -217,7 +218,7 @@ def download(name: str, on_progress: OnProgress | None = None) -> Path:
     if total > shutil.disk_usage(cache).free:
         raise HeedmapError(_disk_full(name))
 
-    def report(received: int) -> None:
+    def report(received: float) -> None:
         if on_progress:
             on_progress(min(1.0, (finished + received) / max(1, total)))
 

@@ -72,13 +72,13 @@ def weight_files(folder: Path) -> list[Path]:
 
 def checked_config(name: str, path: Path) -> dict[str, Any]:
     """The config of a text model that transformers has the code for."""
-    from transformers.models.auto.configuration_auto import CONFIG_MAPPING_NAMES
+    from transformers import CONFIG_MAPPING  # slow, and our own models do without it
 
     config = read_settings(path)
     model_type = config.get("model_type")
     if not isinstance(model_type, str):
         raise HeedmapError(f"{path} names no model type. Replace it.")
-    if model_type not in CONFIG_MAPPING_NAMES:
+    if model_type not in CONFIG_MAPPING:
         if "auto_map" in config:
             raise HeedmapError(
                 f"{name} needs its authors' own code, and Heedmap never runs remote code. "

@@ -80,7 +80,7 @@ def _opening(name: str) -> Iterator[None]:
 
 
 def _shapes(name: str, folder: Path) -> dict[str, list[int]]:
-    shapes = {}
+    shapes: dict[str, list[int]] = {}
     for path in layout.weight_files(folder):
         if not path.is_file():
             if any(folder.glob("*model*.bin")):
