@@ -8,15 +8,12 @@ from torch import Tensor
 
 from model.backends.base import Backend, Reader, Reading, Writer
 from model.trace import assembly
-from model.trace.planning import forcing as forcing
-from model.trace.planning import plan_output as plan_output
-from model.trace.planning import read_request as read_request
+from model.trace.planning import forcing, plan_output, read_request
 from model.trace.probes import Experiment, Recorder
 from model.trace.records import Branch, Candidate, Step, Trace
 from model.trace.request import Request, Switches
 from model.trace.search import OutputPlan, beam_search, decode
-from model.trace.tokens import Token, label_tokens
-from model.trace.tokens import output_text as output_text
+from model.trace.tokens import Token, label_tokens, output_text
 
 
 @torch.inference_mode()
