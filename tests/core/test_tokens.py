@@ -65,7 +65,7 @@ def test_curly_quotes_and_odd_spaces_change_nothing(model):
 
 def test_pieces_merge_into_words(model):
     tokens = source(model, "unhelpfulness, didn't 1999")
-    assert len(tokens) > 8
+    assert sum(token.continues for token in tokens) > 2
     assert words(tokens) == ["unhelpfulness", ",", "didn't", "1999", "<end>"]
 
 

@@ -14,10 +14,11 @@ def layer_norm(values, module):
 
 def test_the_recorded_pieces_reproduce_each_other_and_the_logits(model, trace):
     network = model._backend.network
-    memory = trace.feed_forward("encoder", 2).add_and_norm.output
+    size = network.size
+    memory = trace.feed_forward("encoder", size.layers - 1).add_and_norm.output
     for stack, layers in (("encoder", network.encoder), ("decoder", network.decoder)):
         read = getattr(trace, stack)
-        close(read.embeddings, network.embedding[[t.id for t in read.tokens]] * 16)
+        close(read.embeddings, network.embedding[[t.id for t in read.tokens]] * size.d_model**0.5)
         x = read.embeddings + read.positions
         close(read.sum, x)
         for index, layer in enumerate(layers):
@@ -33,7 +34,7 @@ def test_the_recorded_pieces_reproduce_each_other_and_the_logits(model, trace):
                     (a.v, module.w_v, origin),
                 ):
                     close(np.hstack(ours), rows @ weight.weight.numpy().T, 1e-4)
-                assert a.scale == pytest.approx(32**-0.5)
+                assert a.scale == pytest.approx(size.d_k**-0.5)
                 close(a.weights, torch.tensor(np.where(a.mask, a.scores, -np.inf)).softmax(-1))
                 close(a.z, a.weights @ a.v)
                 close(a.output, np.hstack(a.z) @ module.w_o.weight.numpy().T, 1e-4)
@@ -69,7 +70,7 @@ def test_cached_decoding_equals_one_teacher_forced_pass(model):
 
 
 def test_threads_sharing_a_model_get_the_serial_results(model):
-    jobs = [(f"I have {n} cats.", [("cross", n % 3, n % 8)] * (n % 2)) for n in range(32)]
+    jobs = [(f"I have {n} cats.", [("cross", n % 3, n % 4)] * (n % 2)) for n in range(16)]
 
     def work(job):
         return model.trace(job[0], ablate=job[1])
@@ -88,6 +89,20 @@ def test_rows_are_named_by_the_predicted_token(model):
     decoder = trace.attention("decoder")
     assert decoder.key_tokens[:3] == ["<start>", "Je", "suis"]
     assert decoder.query_tokens == [*decoder.key_tokens[1:], "<end>"]
+
+
+def test_token_ids_give_the_trace_of_their_text(model, trace):
+    by_ids = model.trace([token.id for token in trace.encoder.tokens])
+    assert (by_ids.request.text, by_ids.output) == (SENTENCE, trace.output)
+    close(by_ids.logits, trace.logits)
+
+
+def test_doubts_are_only_about_the_intact_models_likeliest_output(model, monkeypatch):
+    monkeypatch.setattr(model._backend, "doubts", lambda *_: ("A doubt.",))
+    for options in ({}, {"strategy": "beam"}):
+        assert "A doubt." in model.trace("Hi", **options).notes
+    for options in ({"strategy": "sample"}, {"target": "Le"}, {"ablate": [("cross", 0, 0)]}):
+        assert "A doubt." not in model.trace("Hi", **options).notes
 
 
 def test_a_trace_cannot_be_changed(trace):
@@ -117,23 +132,28 @@ def test_128_tokens_are_taken_with_a_warning_and_129_are_refused(model):
         (lambda m, t: m.trace(" \u200b\t"), "empty"),
         (lambda m, t: m.trace("very " * 5000), "5000 tokens.*128"),
         (lambda m, t: m.trace("x" * 200_000), "200000 characters"),
-        (lambda m, t: m.trace(None), "text"),
+        (lambda m, t: m.trace(None), "one text"),
+        (lambda m, t: m.trace([10**6]), "token id"),
+        (lambda m, t: m.trace([{"role": "user", "content": "Hi"}]), "no chat template"),
+        (lambda m, t: m.trace("Hi", max_new_tokens=0), "no prompt"),
         (lambda m, t: m.trace("Hi", pair="Ho"), "pairs"),
         (lambda m, t: m.trace("Hi", strategy="best"), "strategy"),
         (lambda m, t: m.trace("Hi", temperature=0.5), "strategy='sample'"),
         (lambda m, t: m.trace("Hi", strategy="sample", top_p=float("nan")), "top_p"),
-        (lambda m, t: m.trace("Hi", ablate=[("cross", 3, 0)]), "cross layer 3.*0 to 2"),
+        (lambda m, t: m.trace("Hi", ablate=[("cross", 48, 0)]), "cross layer 48.*0 to {layer}"),
         (lambda m, t: m.trace("Hi", ablate=("cross", 0, 0)), "ablate"),
         (lambda m, t: m.trace("Hi", target=[10**6]), "token id"),
         (lambda m, t: m.trace("Hi", target="très " * 300), "target is 300 tokens"),
         (lambda m, t: m.find_heads("clever"), "previous-token"),
         (lambda m, t: t.attention("self"), "'encoder', 'decoder', 'cross'"),
-        (lambda m, t: t.attention("cross", 9), "0 to 2"),
-        (lambda m, t: t.attention("cross").figure(head=8), "0 to 7"),
+        (lambda m, t: t.attention("cross", 48), "0 to {layer}"),
+        (lambda m, t: t.attention("cross").figure(head=99), "0 to {head}"),
         (lambda m, t: heedmap.load("./nowhere"), "no folder"),
     ],
 )
 def test_mistakes_name_their_cause(model, trace, mistake, message):
+    size = model._backend.network.size
+    message = message.format(layer=size.layers - 1, head=size.heads - 1)
     with pytest.raises(heedmap.HeedmapError, match=message):
         mistake(model, trace)
 

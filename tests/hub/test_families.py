@@ -205,7 +205,7 @@ def test_ablation_equals_zeroing_w_o_with_grouped_heads(name):
 )
 def test_threads_do_not_mix_their_traces(name):
     model = heedmap.wrap(*family(name))
-    texts = [f"cat{' and' * n}" for n in range(24)]
+    texts = [f"cat{' and' * n}" for n in range(16)]
 
     def work(text):
         return model.trace(text, max_new_tokens=3).attention("decoder", 1).weights

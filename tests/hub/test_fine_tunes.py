@@ -60,6 +60,12 @@ def test_a_classifier_gives_its_own_probabilities(kind, sizes, tmp_path):
     close(batch, logits.expand(3, 1, 3), 1e-4)
 
 
+def test_ids_without_the_token_that_bart_classifies_are_refused():
+    model = heedmap.wrap(build("BartForSequenceClassification", TWO_STACKS), word_tokenizer())
+    with pytest.raises(heedmap.HeedmapError, match="Add id 3 last"):
+        model.trace([5, 6])
+
+
 def test_other_problem_types_are_not_put_through_a_softmax():
     logits = torch.tensor([2.0, -1.0, 1.0])
     several = verdicts.classes(logits, "abc", "multi_label_classification")

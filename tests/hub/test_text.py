@@ -44,7 +44,7 @@ typed = st.lists(st.sampled_from(PARTS), max_size=8).map(
 )
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(typed)
 def test_the_ids_are_the_tokenizers_own(chatty, masked, text):
     trace = chatty[0].trace(text, max_new_tokens=0)

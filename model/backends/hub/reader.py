@@ -13,6 +13,7 @@ from model.backends.hub.shared import HubBackend, HubReading
 from model.backends.hub.suggested import PASSAGE
 from model.backends.hub.tokenizer import Encoded, HubTokenizer
 from model.probe import Probe
+from model.support.errors import HeedmapError
 from model.trace.assembly import top_candidates
 from model.trace.records import Step
 from model.trace.request import Request
@@ -37,9 +38,17 @@ class HubReader(HubBackend, Reader):
         encoded = self.encode(request)
         opening: tuple[Piece, ...] = ()
         if self.runner.has_both_stacks:  # the decoder reads the text too, shifted right
+            self._check_closed(encoded)
             wraps = self.runner.config.model_type in ("mbart", "plbart")
             opening = (encoded.pieces[-1:] if wraps else self.decoder_start()) + encoded.pieces[:-1]
         return self.reading(encoded, opening)
+
+    def _check_closed(self, encoded: Encoded) -> None:
+        end = self.runner.config.eos_token_id
+        if self.description.task == "classify" and all(p.id != end for p in encoded.pieces):
+            raise HeedmapError(
+                f"{self.description.name} reads its class off the end token. Add id {end} last."
+            )
 
     def _masks(self, reading: Reading) -> list[int]:
         return [i for i, piece in enumerate(reading.source) if piece.id == self.tokenizer.mask_id]
