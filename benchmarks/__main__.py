@@ -2,16 +2,19 @@
 
 import sys
 
-from benchmarks import classroom, drawing, lines, tracing, training
+from benchmarks import classroom, drawing, effects, lines, tracing, training
 
 BENCHMARKS = {
     "bundled": tracing.bundled,
     "hub": tracing.hub,
     "lines": lines.batched,
+    "effects": effects.patching,
     "switch": drawing.head_switch,
     "bertviz": drawing.long_input,
     "start": drawing.start_up,
     "visitors": classroom.visitors,
+    "hog": classroom.hog,
+    "crowd": classroom.crowd,
     "memory": classroom.memory,
     "toy": training.toy,
     "corpus": training.corpus_scaling,

@@ -4,7 +4,6 @@ import random
 from collections.abc import Iterable
 
 from model.tokenizer import END, START, Tokenizer
-from model.tokenizer import pad as pad
 from model.training.corpus.pairs import Pair
 
 Example = tuple[list[int], list[int]]  # source + END, and START + target + END
