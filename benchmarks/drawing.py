@@ -43,8 +43,7 @@ def chromium() -> Iterator[Browser]:
 
 
 def peer_app() -> Any:
-    # The checkout's settings apply, except the one that speeds up our own reruns.
-    return streamlit_run("benchmarks/peer_app.py", "--runner.postScriptGC", "true")
+    return streamlit_run("benchmarks/peer_app.py")  # with this checkout's settings, as we run
 
 
 def head_switch() -> Iterator[Row]:
@@ -69,7 +68,7 @@ def head_switch() -> Iterator[Row]:
 
         times = alternate(switcher(ours.page, ".thumb"), switcher(peer, "input[type=radio]"), 24)
         assert len(ours.requests) == asked, "switching heads waited for the server"
-        yield Row(f"Switch head, {len(ours.drawn())} tokens", *times, "ms", 1 / 5)
+        yield Row(f"Switch head, {len(ours.drawn())} tokens", *times, "ms", 1 / 3)
 
 
 def _passage(tokens: int, first: str = "the") -> str:
@@ -112,7 +111,7 @@ def _heedmap(tab: Any, tokens: int) -> tuple[float, float]:
         text = _passage(tokens, first)
         ask(tab.url, "links", model=BERT, request={"text": text})
         tab.page.evaluate("performance.clearResourceTimings()")
-        tab.page.get_by_label("Sentence", exact=True).fill(text)
+        tab.sentence.fill(text)
         started = time.perf_counter()
         tab.page.keyboard.press("Enter")
         tab.page.wait_for_function(
@@ -134,7 +133,7 @@ def long_input() -> Iterator[Row]:
         (peer_128, peer_bytes), (peer_64, _) = _bertviz(browser, 128), _bertviz(browser, 64)
     yield Row("BERT at 128 tokens beside BertViz, time", time_128, peer_128, "ms", 1 / 10)
     yield Row(
-        "BERT at 128 tokens beside BertViz, bytes", bytes_128 / 1e3, peer_bytes / 1e3, "kB", 1 / 50
+        "BERT at 128 tokens, our first view beside BertViz's whole data", bytes_128 / 1e3, peer_bytes / 1e3, "kB", 1 / 50
     )
     yield Row("BERT at 512 tokens beside BertViz at 64", time_512, peer_64, "ms", 1)
     yield Row("BERT at 512 tokens, first view beside its limit", bytes_512 / 1e3, 3000, "kB", 1)
