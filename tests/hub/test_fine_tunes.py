@@ -237,3 +237,19 @@ def test_prompt_tuning_is_refused_and_not_dropped():
     )
     with pytest.raises(heedmap.HeedmapError, match="Open a LoRA adapter"):
         heedmap.wrap(tuned, tokenizer)
+
+
+@pytest.mark.full
+@pytest.mark.filterwarnings("ignore:::peft")
+def test_an_adapter_on_tied_embeddings_changes_only_the_end_it_is_on(tmp_path):
+    import peft
+
+    tied = build("LlamaForCausalLM", GROUPED | {"tie_word_embeddings": True})
+    base = saved_base(tmp_path / "base", tied, byte_tokenizer())
+    network = hf.LlamaForCausalLM.from_pretrained(base, attn_implementation="eager")
+    config = peft.LoraConfig(target_modules=["embed_tokens"], init_lora_weights=False)
+    adapted = peft.get_peft_model(network, config).eval()
+    adapted.save_pretrained(tmp_path / "adapter")
+    trace = heedmap.load(tmp_path / "adapter").trace(TEXT, max_new_tokens=2)
+    assert len(trace.steps) == 2
+    assert_same_as_eager(trace, adapted, 2e-4)

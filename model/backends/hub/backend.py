@@ -10,7 +10,7 @@ from model.backends.base import Backend, Task
 from model.backends.hub.inspection import Findings, inspect
 from model.backends.hub.network import Network, row_of
 from model.backends.hub.reader import HubReader
-from model.backends.hub.refusals import check_memory, not_text
+from model.backends.hub.refusals import check_adapter, check_memory, not_text
 from model.backends.hub.tokenizer import HubTokenizer
 from model.backends.hub.writer import HubWriter
 from model.support.errors import HeedmapError
@@ -50,15 +50,6 @@ def _unwrapped(given: object) -> Any:
         f"wrap() needs a transformers model, and this {type(given).__name__} holds none. Use "
         "heedmap.record() for any other PyTorch module."
     )
-
-
-def check_adapter(config: Any) -> None:
-    """Refuse the adapters that act outside the model's layers, where we would miss them."""
-    if any(getattr(config, key, None) for key in ("is_prompt_learning", "alora_invocation_tokens")):
-        raise HeedmapError(
-            "This adapter changes what the model is given, and not only its weights, which "
-            "Heedmap cannot draw. Open a LoRA adapter, or the base model."
-        )
 
 
 def make_backend(name: str, original: Any, inner_tokenizer: Any) -> Backend:

@@ -1,13 +1,10 @@
 """Finding a hub model's files, on this machine first, and fetching them when asked."""
 
-import errno
 import io
-import logging
 import shutil
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import Future, wait
-from contextlib import contextmanager
 from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
@@ -17,6 +14,7 @@ from huggingface_hub import errors
 from tqdm.asyncio import tqdm_asyncio
 
 from model.backends.hub import folder as layout
+from model.backends.hub.download_errors import disk_full, explained
 from model.backends.hub.refusals import check_memory, pickle_only
 from model.support.errors import HeedmapError
 
@@ -24,74 +22,6 @@ _SETTINGS = ("config.json", "generation_config.json", "tokenizer_config.json", "
 _SMALL_FILES = (*_SETTINGS, "chat_template.jinja", layout.ADAPTER_CONFIG, *layout.VOCABULARIES)
 Files = dict[str, int]  # each file's size, by its path in the repository
 OnProgress = Callable[[float], object]
-
-
-def _causes(error: BaseException | None) -> Iterator[BaseException]:
-    while error is not None:
-        yield error
-        error = error.__cause__
-
-
-def _explain_status(name: str, error: errors.HfHubHTTPError) -> str:
-    status = error.response.status_code
-    if isinstance(error, errors.GatedRepoError):
-        return (
-            f"{name} is gated. Accept its terms on its Hugging Face page, run `hf auth login`, "
-            "and try again."
-        )
-    # To a stranger, the hub answers 401 for a name that does not exist.
-    if isinstance(error, errors.RepositoryNotFoundError) or status == 404:
-        return _unknown(name)
-    return {
-        401: "Hugging Face refuses your token (401). Run `hf auth login`, or unset HF_TOKEN.",
-        403: f"Access to {name} is forbidden (403), by your token's permissions or by a proxy. "
-        "Check both, or give the path of a local copy.",
-        429: "Hugging Face has had too many requests from this address (429). Wait a few minutes.",
-    }.get(status, f"Hugging Face is having trouble: it answered {status}. Try again later.")
-
-
-def _unknown(name: str) -> str:
-    return (
-        f"Hugging Face has no model named {name!r}, and there is no such folder. Check the "
-        "spelling; names look like google-bert/bert-base-uncased. If the model is private, run "
-        "`hf auth login`."
-    )
-
-
-def _disk_full(name: str) -> str:
-    return (
-        f"There is no room for {name} on the disk that holds {hub.constants.HF_HUB_CACHE}. Free "
-        "some space, or set HF_HOME to a folder on another disk."
-    )
-
-
-def _explain(name: str, failure: Exception) -> str:
-    for error in _causes(failure):
-        if isinstance(error, errors.HFValidationError):
-            return _unknown(name)
-        if isinstance(error, errors.HfHubHTTPError):
-            return _explain_status(name, error)
-        full = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
-        if full or "No space left" in str(error):  # Xet gives only the words
-            return _disk_full(name)
-        if isinstance(error, OSError) and error.filename:
-            return f"{name} could not be saved: {error}. Check the disk."
-    return (
-        f"{name} is not on this machine, and Hugging Face cannot be reached. Connect to the "
-        "network once to download it, or give the path of a local copy."
-    )
-
-
-@contextmanager
-def _explained(name: str) -> Iterator[None]:
-    """Turn the hub client's errors into ones that say what to do."""
-    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
-    try:
-        yield
-    except HeedmapError:
-        raise
-    except Exception as error:  # the client's network errors share no base class
-        raise HeedmapError(_explain(name, error)) from None
 
 
 def cached_folder(name: str, as_base: bool = False) -> Path | None:
@@ -121,7 +51,7 @@ def _small_file(name: str, file: str) -> Path:
 
 def _repository_files(name: str) -> tuple[Files, str | None]:
     """What Heedmap needs of one repository, and the name of its base if it is an adapter."""
-    with _explained(name):
+    with explained(name):
         info = hub.model_info(name, files_metadata=True, timeout=20)
         sizes = {file.rfilename: file.size for file in info.siblings or ()}
         nested = (path for path in sizes if fnmatch(path, layout.NESTED + layout.CONFIG))
@@ -186,7 +116,7 @@ class _Unseen(tqdm_asyncio):  # type: ignore[type-arg]
 def _fetch(name: str, files: Files, on_bytes: OnProgress | None) -> Path:
     """The client counts on threads of its own. `on_bytes` is called on this one."""
     if on_bytes is None:
-        with _explained(name):
+        with explained(name):
             return Path(hub.snapshot_download(name, allow_patterns=list(files)))
     bars: list[_Unseen] = []
     fetched: Future[str] = Future()
@@ -198,7 +128,7 @@ def _fetch(name: str, files: Files, on_bytes: OnProgress | None) -> Path:
 
     def work() -> None:
         try:
-            with _explained(name):
+            with explained(name):
                 path = hub.snapshot_download(name, allow_patterns=list(files), tqdm_class=Counted)
             fetched.set_result(path)
         except HeedmapError as error:
@@ -216,7 +146,7 @@ def download(name: str, on_progress: OnProgress | None = None) -> Path:
     finished, total = 0, sum(sum(files.values()) for files in repositories.values())
     cache = Path(hub.constants.HF_HUB_CACHE)  # it exists, since the config was saved there
     if total > shutil.disk_usage(cache).free:
-        raise HeedmapError(_disk_full(name))
+        raise HeedmapError(disk_full(name))
 
     def report(received: float) -> None:
         if on_progress:

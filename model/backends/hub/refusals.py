@@ -24,3 +24,12 @@ def check_memory(name: str, needed: int) -> None:
             f"{name} is too large: in float32 it needs about {needed / 1e9:.1f} GB of memory, and "
             f"{available / 1e9:.1f} GB is free. Choose a smaller model."
         )
+
+
+def check_adapter(config: object) -> None:
+    """Refuse the adapters that act outside the model's layers, where we would miss them."""
+    if any(getattr(config, key, None) for key in ("is_prompt_learning", "alora_invocation_tokens")):
+        raise HeedmapError(
+            "This adapter changes what the model is given, and not only its weights, which "
+            "Heedmap cannot draw. Open a LoRA adapter, or the base model."
+        )
