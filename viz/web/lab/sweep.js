@@ -3,7 +3,7 @@
 import { div, fill, h, hint, notice } from "../core/dom.js";
 import { fixed, largestMagnitude, matrix, range } from "../core/math.js";
 import { Trace } from "../core/trace.js";
-import { button, select, textBox, toolbar } from "../draw/controls.js";
+import { button, select, textArea, textBox, toolbar } from "../draw/controls.js";
 import { heatmap } from "../draw/heatmap.js";
 import { closeUp } from "./closeup.js";
 import { Job, JobSlot } from "./job.js";
@@ -106,7 +106,11 @@ function settings(app, { method, answer, against, other }, noDirect) {
       answerBox("Answer", "answer", answer, "its own"),
       answerBox("against", "against", against, "no rival"),
     ),
-    method === "patch" && toolbar(textBox("Other text", other, (text) => change({ other: text }))),
+    method === "patch" &&
+      textArea("Other text", other, (text) => change({ other: text }), {
+        rows: 2,
+        enterkeyhint: "go",
+      }),
   ];
 }
 
