@@ -10,14 +10,14 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from model.analysis.heads import PATTERNS, HeadScore, Pattern, Scorer, find_pattern, rank_links
-from model.backends.base import Backend, Reading
+from model.backends.base import Backend
 from model.support.errors import HeedmapError
 from model.support.text import normalize
 from model.trace.planning import read_request
 from model.trace.records import Array, Attention, Trace
 from model.trace.request import Kind, Request, Search, checked
 from model.trace.running import run_trace
-from model.trace.tokens import Piece, Token
+from model.trace.tokens import Token
 
 MOST_TEXTS = 10_000
 STRONGEST = 3
@@ -161,23 +161,17 @@ def _repeated_random_tokens(backend: Backend, seed: int) -> Trace:
     rng = random.Random(seed)
     pieces = map(backend.piece, rng.sample(range(backend.vocab_size), min(backend.vocab_size, 900)))
     words = [
-        p for p in pieces if not p.special and p.data.strip().decode(errors="ignore").isalnum()
+        p.id for p in pieces if not p.special and p.data.strip().decode(errors="ignore").isalnum()
     ]
     noise = words[: min(_REPEATED_TOKENS, (about.max_tokens - 4) // 2)] * 2
     request = text_alone(backend, about.examples[0])
     frame = read_request(backend, request)
-
-    def around_noise(framed: tuple[Piece, ...]) -> tuple[Piece, ...]:
-        first, last = ([piece] if piece.special else [] for piece in (framed[0], framed[-1]))
-        return (*first, *noise, *last)
-
-    if frame.source:
-        reading = Reading(around_noise(frame.source), frame.opening)
-    else:
-        reading = Reading((), around_noise(frame.opening))
+    framed = frame.source or frame.opening
+    first, last = ([piece.id] if piece.special else [] for piece in (framed[0], framed[-1]))
+    request = replace(request, ids=(*first, *noise, *last))
     if about.task == "translate":
-        request = replace(request, target=tuple(piece.id for piece in noise), carry_on=False)
-    return run_trace(backend, request, reading)
+        request = replace(request, target=tuple(noise), carry_on=False)
+    return run_trace(backend, request)
 
 
 def find_links(

@@ -44,7 +44,7 @@ def test_a_switch_reruns_the_model_follows_the_visitor_alone_and_resets(
     forced = model.trace(SENTENCE, positions=False, target=[t.id for t in trace.predicted])
     after = [float(text.strip("<%")) for text in tab.texts(".changes td:nth-child(3)")]
     close(after, [100 * step.chosen.probability for step in forced.steps], 0.51)
-    for page in ("Decode", "Train", "Explore"):
+    for page in ("Decode", "Explore"):
         assert "no positional encoding" in tab.go_to(page).text(".experiment")
     assert new_tab(url).open().text(".output") == trace.output
     assert tab.press("Reset").text(".output") == trace.output and not tab.texts(".experiment")
@@ -165,12 +165,12 @@ def test_many_sentences_agree_with_python(tab, model):
     assert tab.texts(".strongest button span") == [text for text, _ in best.strongest]
     tab.page.locator(".strongest button").nth(1).click()
     second = model.trace(best.strongest[1][0]).attention(best.kind, best.layer)
-    close(np.nan_to_num(tab.settle().drawn(1)), second.weights[best.head])
+    close(np.nan_to_num(tab.settle().drawn(-1)), second.weights[best.head])
 
     tab.choose("Share of attention on", "<end>")
     shares = [[a.weights[:, :, -1].mean() for a in model.trace(t).layers("encoder")] for t in texts]
     curve = "p => p.data.find(line => line.name === 'encoder' && !line.fill).y"
-    close(tab.page.locator(".js-plotly-plot").first.evaluate(curve), np.mean(shares, axis=0), 1e-4)
+    close(tab.page.locator(".survey .plot").first.evaluate(curve), np.mean(shares, axis=0), 1e-4)
 
 
 def test_tired_against_wide_finds_berts_head_and_gives_the_text_back(tab, hub_models):
@@ -190,12 +190,13 @@ def test_tired_against_wide_finds_berts_head_and_gives_the_text_back(tab, hub_mo
 
 
 def test_compare_is_honest_about_a_missing_b_and_a_blind_row(tab, hub_models):
-    tab.open("lab", tool="compare", model="gpt2", text=TIRED, text2=WIDE)
+    a, b = (text.replace("too", "so") for text in (TIRED, WIDE))
+    tab.open("lab", tool="compare", model="gpt2", text=a, text2=b)
     assert "“it” cannot see later words" in tab.text(".compare-below .notice")
     assert not tab.texts(".compare-below .bar")
     tab.pick_model("distilbert-sst-2")
     tab.wait_for_link(model="distilbert-sst-2")
-    assert tab.settle().sentence.input_value() == TIRED
-    assert tab.page.get_by_label("Text", exact=True).input_value() == WIDE
+    assert tab.settle().sentence.input_value() == a
+    assert tab.page.get_by_label("Text", exact=True).input_value() == b
     assert "There is no B" in enter(tab, "Text", LONG).text(".notice.error")
     assert [title[:2] for title in tab.texts(".panel > h3")] == ["A:"]

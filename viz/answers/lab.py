@@ -127,7 +127,7 @@ class Survey(ModelQuestion):
         return pack({"request": request, "keys": keys, "layers": layers})
 
 
-class Lens(ModelQuestion):
+class LogitLens(ModelQuestion):
     def answer(self, subject: Subject) -> bytes:
         from model.analysis.experiments import logit_lens
 
@@ -168,7 +168,7 @@ QUESTIONS: Questions = {
     "effects": Effects,
     "direct": DirectRefusal,
     "survey": Survey,
-    "lens": Lens,
+    "lens": LogitLens,
     "rescore": Rescore,
     "probe": FindHeads,
 }
