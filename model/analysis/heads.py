@@ -161,24 +161,17 @@ def find_pattern(name: str) -> Pattern:
     return PATTERNS[spelled]
 
 
-def rank_heads(traces: Sequence[Trace], pattern: Pattern) -> list[HeadScore]:
-    """Heads by their mean score over the traces, best first."""
-    ranked = []
-    for layers in zip(*(trace.attentions for trace in traces), strict=True):
-        scores = [score for score in map(pattern.score, layers, traces) if score is not None]
-        if scores:
-            means = np.mean(scores, axis=0).tolist()
-            ranked += [
-                HeadScore(layers[0].kind, layers[0].layer, *each) for each in enumerate(means)
-            ]
-    return sorted(ranked, key=lambda head: -head.score)
-
-
 def opening_head(trace: Trace) -> HeadScore:
     """The head to show first: the best aligner, or else one that looks at a neighbour."""
     for name in ("alignment", "previous-token", "self"):
-        if ranked := rank_heads([trace], PATTERNS[name]):
-            return ranked[0]
+        heads = [
+            HeadScore(layer.kind, layer.layer, head, score)
+            for layer in trace.attentions
+            if (scores := PATTERNS[name].score(layer, trace)) is not None
+            for head, score in enumerate(scores.tolist())
+        ]
+        if heads:
+            return max(heads, key=lambda head: head.score)
     return HeadScore(trace.attentions[0].kind, trace.attentions[0].layer, 0, 0.0)
 
 

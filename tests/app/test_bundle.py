@@ -13,7 +13,7 @@ from PIL import Image
 from model.analysis.heads import all_scores, opening_head, rank_links
 from model.support.errors import HeedmapError
 from tests import odd_traces
-from tests.helpers import ROOT, run, unpack
+from tests.helpers import ROOT, javascript_export, run, unpack
 from viz import bundle
 from viz.export import animation
 
@@ -51,7 +51,7 @@ def test_the_header_is_what_types_d_ts_says(model, trace, tmp_path):
     ],
 )
 def test_the_browser_has_the_same_limits(module, name, value):
-    assert f"const {name} = {value};" in (WEB / module).read_text(encoding="utf-8")
+    assert javascript_export(module, name) == value
 
 
 def test_plotlys_private_parts_are_used_in_one_file():

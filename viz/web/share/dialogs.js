@@ -3,6 +3,7 @@
 import { div, fill, h, hint, messageOf, notice, span } from "../core/dom.js";
 import { writeLink } from "../core/store.js";
 import { button } from "../draw/controls.js";
+import { figureMaker } from "../figure/maker.js";
 import { VIEW_FIELDS } from "../fields/views.js";
 import { toCsv } from "../views/sheet.js";
 import { save } from "./save.js";
@@ -30,6 +31,7 @@ function showDialog(app, title, ...content) {
   );
   app.root.append(dialog);
   dialog.showModal();
+  return dialog;
 }
 
 /** @param {App} app */
@@ -126,13 +128,13 @@ export function openExport(app) {
   const { server, exportable, trace } = app;
   const status = div("");
   if (!exportable) {
-    return showDialog(
+    return void showDialog(
       app,
       "Export",
       notice("There is no picture yet. Start something on this page first."),
     );
   }
-  const { sheet, pause } = exportable;
+  const { sheet, tables = [], pause } = exportable;
   // The player may move on while this dialog is open.
   const shown = () => app.exportable ?? exportable;
   /**
@@ -157,15 +159,23 @@ export function openExport(app) {
     const canvas = await toCanvas(toSvg(shown()), 2);
     return /** @type {Promise<Blob | null>} */ (new Promise((resolve) => canvas.toBlob(resolve)));
   };
-  showDialog(
+  function openFigure() {
+    dialog.close();
+    showDialog(app, "Figure", figureMaker(app, tables));
+  }
+  const dialog = showDialog(
     app,
     "Export",
     div(
       "formats",
-      format("PNG", "This picture, for slides", "heedmap.png", png),
+      tables.length > 0 && [
+        button("Figure", openFigure),
+        span("", "One head or several, clean, as SVG or PDF for a paper or a slide"),
+      ],
+      format("PNG", "This picture as it is on screen", "heedmap.png", png),
       format(
         "SVG",
-        "This picture as vectors, for papers",
+        "This picture as it is on screen, in vectors",
         "heedmap.svg",
         () => toSvg(shown()).text,
       ),
