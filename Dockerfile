@@ -2,6 +2,11 @@
 # See docs/serving.md.
 FROM python:3.11-slim
 
+# A PDF figure embeds installed fonts, and refuses characters that none of them has.
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends \
+        fonts-liberation fonts-dejavu-core fonts-noto-cjk \
+    && rm -rf /var/lib/apt/lists/*
 RUN useradd --create-home --uid 1000 heedmap
 WORKDIR /src
 COPY requirements.txt requirements-hub.txt ./

@@ -25,7 +25,6 @@ TRACE_CACHE_BYTES = 320 * 2**20
 SMALLEST_CHARGE = TRACE_CACHE_BYTES // 128  # so that at most 128 traces are kept
 VISITORS_SHARE = 8  # past this part of a full cache, a visitor's own traces go first
 MODEL_CACHE_BYTES = 1200 * 2**20  # for models opened from the picker
-MOST_TOY_MODELS = 200
 
 
 def _arrays(value: object) -> Iterator[Array]:

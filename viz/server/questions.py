@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import segno
 
 from model.support.errors import HeedmapError
-from viz.answers import lab, lesson, views
+from viz.answers import figure, lab, lesson, views
 from viz.answers.question import PlainQuestion, Questions
 from viz.export.lesson import LessonFile
 
@@ -32,6 +32,7 @@ QUESTIONS: Questions = {
     **views.QUESTIONS,
     **lesson.QUESTIONS,
     **lab.QUESTIONS,
+    **figure.QUESTIONS,
     "lesson": LessonFile,
     "qr": QrCode,
 }
