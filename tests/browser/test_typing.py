@@ -26,6 +26,7 @@ FORM = """async (root) => {
       c.numberBox("B", b, { min: 0, max: 999, step: 1 }, (b) => set({ b })),
       c.button("Count", () => set({ clicks: clicks + 1 })),
       c.slider("Slide", { min: 0, max: 100, value: slid }, (slid) => set({ slid })),
+      c.textArea("Long", "start", (long) => set({ long })),
       div("drawn", ++state.drawn),
     )));
   };
@@ -67,6 +68,12 @@ def test_a_control_in_use_outlives_any_redraw(new_tab, url):
     first.focus()
     page.evaluate("redraw({a: 'reset'})")
     assert first.input_value() == "reset"
+
+    page.get_by_label("Long").select_text()
+    page.evaluate("redraw()")
+    keys.type("over")
+    keys.press("Control+Enter")
+    assert state("long") == ["over"]
 
     box = page.get_by_label("Slide", exact=True).bounding_box()
     page.mouse.move(box["x"] + 5, box["y"] + box["height"] / 2)

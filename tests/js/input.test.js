@@ -11,6 +11,8 @@ test("an example gives way to another model's, and comes back", () => {
   const input = open("text=Two.");
   assert.deepEqual(input.readBy(READER), { text: "Who?", pair: "A passage." });
   assert.deepEqual(input.readBy(ENGLISH), { text: "Two.", pair: "" });
+  input.pin(ENGLISH);
+  assert.equal(input.readBy(READER).text, "Two.");
 });
 
 test("the user's text carries over, and a pair waits for a model that takes one", () => {

@@ -8,9 +8,9 @@ from starlette.responses import HTMLResponse
 from starlette.routing import Match, Route
 from starlette.types import Scope
 
+from viz.assets import PLOTLY, STYLES, asset_paths
 from viz.pages import internals
 from viz.pages.lifecycle import base_path
-from viz.server.assets import PLOTLY, STYLES, asset_paths
 from viz.server.routes import PREFIX
 
 _SHARED_MODULES = ("embedded.js", "shell.js", "core/", "fields/", "frame/", "draw/", "views/")

@@ -13,9 +13,9 @@ import streamlit as st
 
 from model.support.errors import HeedmapError
 from model.trace.request import Request
+from viz.assets import PLOTLY, compressed_asset
 from viz.pages import internals
 from viz.server.access import is_loopback
-from viz.server.assets import PLOTLY, compressed_asset
 from viz.server.catalog import CATALOG
 from viz.server.queues import QUICK
 

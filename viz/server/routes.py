@@ -15,10 +15,10 @@ from starlette.routing import Route
 
 from model.support.errors import HeedmapError
 from viz.answers.question import ModelQuestion, PlainQuestion
+from viz.assets import STYLES, asset_paths, compressed_asset
 from viz.export.animation import MOST_FRAMES, assemble_gif
 from viz.server import queues, toys
 from viz.server.access import is_owner
-from viz.server.assets import STYLES, asset_paths, compressed_asset
 from viz.server.catalog import CATALOG, unknown_model
 from viz.server.lanes import Busy
 from viz.server.questions import QUESTIONS

@@ -138,6 +138,7 @@ function accept(next) {
     pending = null;
   } else if (next.session !== data.session) return false;
   if (data && next.chosen !== data.chosen) {
+    if (store.state.text2 || store.state.other) input.pin(data.about);
     store.setQuietly({ chat: next.about.chats, languages: [] });
   }
   if (data) input.follow(data.model, next.model, next.stronger);

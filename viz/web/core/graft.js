@@ -135,8 +135,9 @@ function takeOn(old, twin, stays) {
   }
   if (hasNewValue && !edited.has(old) && box.value !== drawn.value) box.value = drawn.value;
   if (old.matches("[type=checkbox]")) box.checked = drawn.checked;
-  // New children would close an open menu, or take a press from under the pointer.
-  const isWhole = old.matches("select, button, a, summary") && old.textContent === twin.textContent;
+  // New children would close an open menu, move a caret, or take a press from under the pointer.
+  const isWhole =
+    old.matches("select, textarea, button, a, summary") && old.textContent === twin.textContent;
   if (!isWhole) arrange(old, [...twin.childNodes], stays);
 }
 

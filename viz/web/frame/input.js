@@ -57,6 +57,14 @@ export class Input {
   }
 
   /**
+   * Stop the example on show from giving way, as when another text is compared with it.
+   * @param {Examples} about
+   */
+  pin(about) {
+    if (this.origin === "example") this.set(this.readBy(about), "given");
+  }
+
+  /**
    * Put the stronger model's prefix on, or take it off, as the model changes.
    * @param {string} before
    * @param {string} after
