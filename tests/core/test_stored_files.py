@@ -1,14 +1,18 @@
 """Checkpoints and saved traces: released versions open, and damaged ones are refused."""
 
+import dataclasses
 import json
 import shutil
 import sys
 
+import numpy as np
 import pytest
+import safetensors
 from hypothesis import given
 from hypothesis import strategies as st
 
 import heedmap
+from heedmap.cli import main
 from model.backends.locate import BUNDLED_FOLDER
 from tests.helpers import FIXTURES, close, run
 
@@ -112,3 +116,68 @@ def test_unreachable_paths_are_explained(trace, tmp_path):
         trace.save(tmp_path / "no" / "t")
     with pytest.raises(heedmap.HeedmapError, match="cannot be read"):
         heedmap.load_trace(tmp_path / "no")
+
+
+def assert_same(one, other):
+    if isinstance(one, np.ndarray):
+        np.testing.assert_array_equal(one, other, strict=True)
+        assert not other.flags.writeable
+    elif dataclasses.is_dataclass(one):
+        assert_same(tuple(vars(one).values()), tuple(vars(other).values()))
+    elif isinstance(one, tuple):
+        for pair in zip(one, other, strict=True):
+            assert_same(*pair)
+    else:
+        assert one == other
+
+
+@pytest.mark.parametrize("name", ["trace-v1", "trace-v2", "trace-v2-weights"])
+def test_every_field_of_a_released_trace_is_still_read(name, tmp_path):
+    def same_fields(stored, read):
+        if isinstance(read, np.ndarray):
+            np.testing.assert_array_equal(read, file.get_tensor(stored))
+        elif dataclasses.is_dataclass(read):
+            for field, value in stored.items():
+                same_fields(value, getattr(read, field))
+        elif isinstance(stored, list):
+            for pair in zip(stored, read, strict=True):
+                same_fields(*pair)
+        else:
+            assert stored == read
+
+    trace = heedmap.load_trace(FIXTURES / f"{name}.heedmap")
+    with safetensors.safe_open(FIXTURES / f"{name}.heedmap", "np") as file:
+        assert file.metadata()["version"] == name[len("trace-v")]
+        same_fields(json.loads(file.metadata()["trace"]), trace)
+    trace.save(tmp_path / "again")
+    assert_same(trace, heedmap.load_trace(tmp_path / "again"))
+
+
+def test_a_later_trace_asks_for_an_upgrade(tmp_path):
+    data = (FIXTURES / "trace-v2.heedmap").read_bytes()
+    (tmp_path / "t").write_bytes(data.replace(b'"version":"2"', b'"version":"3"'))
+    with pytest.raises(heedmap.HeedmapError, match=r"version 3.*up to version 2\. Upgrade"):
+        heedmap.load_trace(tmp_path / "t")
+
+
+@pytest.mark.parametrize(
+    "change", [{"k": None}, {"scale": None}, {"v": np.ones((1, 1, 1))}, {"sinks": np.ones(99)}]
+)
+def test_a_trace_whose_parts_disagree_is_refused(trace, tmp_path, change):
+    spoiled = dataclasses.replace(trace.attentions[0], **change)
+    dataclasses.replace(trace, attentions=(spoiled,)).save(tmp_path / "t")
+    with pytest.raises(heedmap.HeedmapError, match="encoder layer 0 disagree"):
+        heedmap.load_trace(tmp_path / "t")
+
+
+@pytest.mark.parametrize(("opens", "said"), [(True, "Opened"), (False, "No browser")])
+def test_show_hands_a_page_to_the_browser(opens, said, tmp_path, monkeypatch, capsys):
+    addresses = []
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    monkeypatch.setattr("webbrowser.open", lambda address: addresses.append(address) or opens)
+    assert main(["show", str(FIXTURES / "trace-v2-weights.heedmap")]) == 0
+    (page,) = tmp_path.glob("*/trace.html")
+    assert addresses == [page.as_uri()] and page.read_text("utf-8").startswith("<!doctype html>")
+    printed = capsys.readouterr().out
+    assert printed.startswith(said) and str(page) in printed
+    assert main(["show", str(page)]) == 1 and "not a saved trace" in capsys.readouterr().err
