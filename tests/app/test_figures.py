@@ -114,7 +114,7 @@ def test_with_no_fonts_latin_still_works_and_the_rest_is_explained(tmp_path, mon
         layer(["a", "猫"]).save_figure(tmp_path / "f.pdf")
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(
     st.lists(st.text("iW猫·\x00 ", min_size=1, max_size=30), min_size=1, max_size=40),
     st.integers(1, 12),

@@ -1,8 +1,12 @@
 """Imports point one way, and only the right places know torch and Streamlit."""
 
 import ast
+import graphlib
 import re
+import sys
 import tomllib
+from collections import Counter
+from functools import cache
 
 import heedmap
 from tests.helpers import ROOT
@@ -13,8 +17,17 @@ SOURCES = [
 ]
 
 
+def module_name(path):
+    return ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
+
+
+@cache
+def nodes(path):
+    return list(ast.walk(ast.parse(path.read_text(encoding="utf-8"))))
+
+
 def imports(path):
-    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+    for node in nodes(path):
         if isinstance(node, ast.Import):
             yield from ((alias.name, "import") for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
@@ -35,6 +48,33 @@ def test_each_package_is_imported_only_where_it_belongs():
     assert {path for path in importers("viz") if path.startswith("model/")} == {
         "model/trace/records.py"
     }
+
+
+def test_the_papers_files_need_only_each_other_and_torch():
+    paper = {module_name(path): path for path in (ROOT / "model").glob("*.py")}
+    allowed = {"torch", "sentencepiece", *sys.stdlib_module_names}
+    needed = {name for path in paper.values() for name, _ in imports(path)}
+    assert {name for name in needed - paper.keys() if name.split(".")[0] not in allowed} == set()
+
+
+def test_there_is_no_import_circle():
+    """Imports inside functions and those for types count too."""
+    ours = {module_name(path): path for path in SOURCES}
+    graph = {name: set() for name in ours}
+    for name, path in ours.items():
+        for node in nodes(path):
+            for alias in node.names if isinstance(node, ast.ImportFrom) else ():
+                inner = f"{node.module}.{alias.name}"
+                graph[name] |= {inner if inner in ours else node.module} & ours.keys()
+    # The stated exception: a Trace saves and draws itself, with modules that know what it is.
+    graph["model.trace.records"] -= {n for n in ours if n.startswith(("viz.", "model.trace.file"))}
+    assert len(list(graphlib.TopologicalSorter(graph).static_order())) == len(ours)
+
+
+def test_no_two_classes_have_one_name():
+    found = (node for path in SOURCES for node in nodes(path) if isinstance(node, ast.ClassDef))
+    counts = Counter(node.name for node in found if not node.name.startswith("_"))
+    assert [name for name, count in counts.items() if count > 1] == []
 
 
 def test_our_imports_are_the_sort_that_the_wheel_rewrites():
@@ -61,4 +101,4 @@ def test_the_public_names_are_deliberate():
 def test_every_dependency_is_pinned_in_requirements():
     declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
     pinned = re.findall(r"^([\w-]+)==", (ROOT / "requirements.txt").read_text(), re.MULTILINE)
-    assert sorted(pinned) == sorted(re.split("[<>=]", each)[0] for each in declared)
+    assert sorted(pinned) == sorted(re.split("[<>=~\\[]", each)[0] for each in declared)

@@ -161,12 +161,12 @@ class Translator(nn.Module):
 
     def encode(self, source):
         x = self.embed(source)
-        return x + self.reads(x, x, torch.tensor(True))
+        return x + self.reads(x, x, torch.tensor([[True]]))
 
     def decode(self, target, memory):
         x = self.embed(target)
         x = x + self.writes(x, x, self.mask(torch.ones(x.shape[1], x.shape[1], dtype=bool)))
-        return x + self.consults(x, memory, torch.tensor(True))
+        return x + self.consults(x, memory, torch.tensor([[True]]))
 
     def forward(self, source, target):
         return self.decode(target, self.encode(source))

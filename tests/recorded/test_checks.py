@@ -51,6 +51,7 @@ MASK_BUGS = [
         (lambda s, m: hide(s * SCALE, m.tril(-1)).softmax(-1), "the weights hold NaN", "Every key"),
         (lambda s, m: (s * SCALE + ~m * -torch.inf).softmax(-1), "the weights hold NaN", "0 times"),
         (lambda s, m: F.dropout(hide(s * SCALE, m).softmax(-1), 0.25), "dropout is on", "0.25"),
+        (MASK_BUGS[0], FUTURE, "sets scores to -1e-09"),
         *((bug, FUTURE, "of its weight on position") for bug in MASK_BUGS),
     ],
 )

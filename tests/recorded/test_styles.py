@@ -216,6 +216,69 @@ def test_a_router_or_a_classifier_is_not_attention(routing):
         recorded(Stack([Experts(routing)]), IDS).trace()
 
 
+def test_projections_applied_to_each_head_after_the_split():
+    class Late(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.q, self.k, self.v = (nn.Linear(D_K, D_K) for _ in range(3))
+
+        def forward(self, x):
+            x = x.reshape(*x.shape[:2], HEADS, D_K)
+            q, k, v = (project(x).flatten(2) for project in (self.q, self.k, self.v))
+            return STYLES["einsum_heads_third"](q, k, v, torch.tensor(True))
+
+    trace = recorded(Stack([Late(), Late()]), IDS).trace(item=1)
+    assert outline(trace) == [("encoder", n, f"layers.{n}", HEADS) for n in range(2)]
+
+
+@pytest.mark.parametrize("name", ["heads_folded_into_the_batch", "einsum_heads_third", "kernel"])
+def test_a_cache_of_inputs_with_no_mask_and_cross_attention_steps_along(name):
+    network, past = networks.Translator(), []
+    for layer in (network.writes, network.consults):
+        layer.attend = STYLES[name]
+    everything = torch.ones(1, 1, dtype=bool)
+    with heedmap.record(network) as recording:
+        memory = network.encode(IDS)
+        for ids in IDS.flip(1).split(1, dim=1):
+            past.append(x := network.embed(ids))
+            x = x + network.writes(x, torch.cat(past, dim=1), everything)
+            network.consults(x, memory, everything)
+    stepped = recording.trace(item=1)
+    whole = recorded(network, IDS, IDS.flip(1)).trace(item=1)
+    assert outline(stepped) == outline(whole) and stepped.notes == ()
+    for one, other in zip(stepped.attentions, whole.attentions, strict=True):
+        close(one.weights, other.weights)
+        holds_together(one)
+
+
+def test_additive_attention_over_all_queries_at_once():
+    class Additive(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.w, self.u, self.v = nn.Linear(WIDTH, 4), nn.Linear(WIDTH, 4), nn.Linear(4, 1)
+
+        def forward(self, x, memory):
+            energy = torch.tanh(self.w(x)[:, :, None] + self.u(memory)[:, None])
+            self.weights = self.v(energy).squeeze(-1).softmax(-1)
+            return self.weights @ memory
+
+    module, x, memory = Additive(), torch.randn(2, 4, WIDTH), torch.randn(2, 4, WIDTH)
+    for keys, kind in ((memory, "cross"), (x, "encoder")):
+        layer = recorded(module, x, keys).trace(item=1).attention(kind)
+        close(layer.weights, module.weights[1:].detach())
+
+
+def test_pooling_by_a_learned_query_leaves_the_encoder_an_encoder():
+    class Pool(nn.Linear):
+        def forward(self, x):
+            return (super().forward(x).softmax(dim=1) * x).sum(dim=1)
+
+    network = nn.Sequential(Self(mask=unmasked), Pool(WIDTH, 1))
+    trace = recorded(network, torch.randn(2, 4, WIDTH)).trace("a b c d")
+    assert outline(trace) == [("encoder", 0, "0", HEADS), ("cross", 0, "1", 1)]
+    assert trace.attention("cross").key_tokens == list("abcd")
+
+
 def test_an_exercise_that_stops_at_the_weights_is_shown():
     class Weights(Styled):
         def forward(self, x):

@@ -78,7 +78,7 @@ def test_multihead_attention_by_itself(need_weights, layout, gradients):
         ("encoder", x, {"key_padding_mask": padding}),
         ("decoder", x, {"attn_mask": FUTURE}),
         ("decoder", x, {"attn_mask": FUTURE, "key_padding_mask": padding}),
-        ("cross", memory.clone(), {}),
+        ("cross", memory, {}),
     ]:
         with torch.set_grad_enabled(gradients):
             recording = recorded(module, x, keys, keys, need_weights=need_weights, **masks)

@@ -8,7 +8,7 @@ from msgspec import Meta
 
 from model.support.errors import HeedmapError
 from viz.answers.question import PlainQuestion, Questions
-from viz.figures.panel import Panel
+from viz.figures.panel import HeadPanel
 from viz.wire import pack
 
 Text = Annotated[str, Meta(max_length=200)]
@@ -35,7 +35,7 @@ class Figure(PlainQuestion):
             raise HeedmapError("The figure's cells do not match its labels. Reload the page.")
         cells = np.frombuffer(self.cells, "<f4").reshape(shape)
         masked = cells < 0
-        panel = Panel(
+        panel = HeadPanel(
             self.title,
             self.names,
             self.rows,

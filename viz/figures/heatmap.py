@@ -11,7 +11,7 @@ from model.trace.records import Array
 from viz.figures.layout import Layout, lay_out, stands_upright
 from viz.figures.lettering import FAMILY
 from viz.figures.marks import BASELINE, Box, Label, headings, scale_box
-from viz.figures.panel import COLOURS, FRAME, INK, MASKED, STOPS, Panel
+from viz.figures.panel import COLOURS, FRAME, INK, MASKED, STOPS, HeadPanel
 
 _PIXELS = 96 / 72  # in a point
 _MOST_HOVER_LABELS = 200_000
@@ -86,7 +86,7 @@ def _swatch(box: Box, layout: Layout) -> dict[str, Any]:
     }
 
 
-def plotly_figure(panel: Panel, size: str) -> go.Figure:
+def plotly_figure(panel: HeadPanel, size: str) -> go.Figure:
     layout = lay_out(panel, size)
     numbers, (bar, legend) = layout.number_size, scale_box(panel, layout)
     links = None

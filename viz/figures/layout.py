@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from model.support.errors import HeedmapError
 from viz.figures.lettering import cleaned, is_square, shortened, width, wrapped
-from viz.figures.panel import Panel
+from viz.figures.panel import HeadPanel
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ def _depth(label: str, type_size: float) -> float:
     return type_size * len(label) if stands_upright(label) else width(label, type_size)
 
 
-def _arrange(panel: Panel, size: Size, type_size: float, across: int, turned: bool) -> Layout:
+def _arrange(panel: HeadPanel, size: Size, type_size: float, across: int, turned: bool) -> Layout:
     """`panel` has its labels cut already."""
     line, gap = LINE * type_size, GAP * type_size
     count, rows, columns = panel.values.shape
@@ -131,7 +131,7 @@ def _arrange(panel: Panel, size: Size, type_size: float, across: int, turned: bo
     )
 
 
-def _best_at(panel: Panel, size: Size, type_size: float) -> Layout:
+def _best_at(panel: HeadPanel, size: Size, type_size: float) -> Layout:
     def cut(labels: Sequence[str]) -> list[str]:
         room = min(_LONGEST_LABEL * type_size, size.width / 4)
         return [shortened(cleaned(label), type_size, room) for label in labels]
@@ -157,7 +157,7 @@ def _best_at(panel: Panel, size: Size, type_size: float) -> Layout:
     return level if widest + 0.15 * type_size <= level.cell else best
 
 
-def lay_out(panel: Panel, size_name: str) -> Layout:
+def lay_out(panel: HeadPanel, size_name: str) -> Layout:
     if not isinstance(size_name, str) or size_name not in SIZES:
         raise HeedmapError(f"There is no size {size_name!r}. Choose from {', '.join(SIZES)}.")
     size = SIZES[size_name]

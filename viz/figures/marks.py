@@ -11,7 +11,7 @@ import numpy as np
 from model.support.errors import HeedmapError
 from viz.figures.layout import GAP, LINE, Layout, stands_upright
 from viz.figures.lettering import cleaned, shortened, width
-from viz.figures.panel import FRAME, INK, MASKED, NOT_A_NUMBER, Panel, colour_of
+from viz.figures.panel import FRAME, INK, MASKED, NOT_A_NUMBER, HeadPanel, colour_of
 
 MOST_CELLS = 150_000
 FRAME_WIDTH = 0.4
@@ -45,7 +45,7 @@ class Label:
 Mark = Box | Label
 
 
-def _cells(panel: Panel, layout: Layout, index: int) -> Iterator[Mark]:
+def _cells(panel: HeadPanel, layout: Layout, index: int) -> Iterator[Mark]:
     (left, top), cell, values = layout.corners[index], layout.cell, panel.values[index]
     shares = np.nan_to_num(values / panel.top).clip(0, 1)
     levels = np.where(np.isfinite(values), np.rint(shares * _LEVELS), _LEVELS + 2).astype(int)
@@ -103,7 +103,7 @@ def headings(layout: Layout) -> Iterator[Label]:
     yield Label(x, layout.foot + drop, "Key", size)
 
 
-def scale_box(panel: Panel, layout: Layout) -> tuple[Box, list[Mark]]:
+def scale_box(panel: HeadPanel, layout: Layout) -> tuple[Box, list[Mark]]:
     """Where the colour bar goes, and the rest of the legend's line."""
     size = layout.type_size
     gap, top = GAP * size, layout.foot + (LINE + GAP + 0.3) * size
@@ -128,7 +128,7 @@ def scale_box(panel: Panel, layout: Layout) -> tuple[Box, list[Mark]]:
     return bar, marks
 
 
-def all_marks(panel: Panel, layout: Layout) -> Iterator[Mark]:
+def all_marks(panel: HeadPanel, layout: Layout) -> Iterator[Mark]:
     if panel.values.size > MOST_CELLS:
         raise HeedmapError(
             f"This figure has {panel.values.size:,} cells, and the limit is {MOST_CELLS:,}. "

@@ -21,7 +21,7 @@ KIND_NAMES = {
 
 
 @dataclass(frozen=True)
-class Panel:
+class HeadPanel:
     title: str
     names: Sequence[str]  # one over each heatmap; empty if the title says it
     rows: Sequence[str]
@@ -41,7 +41,7 @@ def colour_of(share: float) -> str:
     return "#" + bytes(round(np.interp(share, STOPS, levels)) for levels in channels).hex()
 
 
-def attention_panel(attention: Attention, head: int | Iterable[int] | None) -> Panel:
+def attention_panel(attention: Attention, head: int | Iterable[int] | None) -> HeadPanel:
     given: Any = getattr(head, "tolist", lambda: head)()  # an array or a tensor of numbers
     heads = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
     if not heads:
@@ -49,7 +49,7 @@ def attention_panel(attention: Attention, head: int | Iterable[int] | None) -> P
     values = np.stack([head_weights(attention, each) for each in heads])
     names = ["mean of all heads" if each is None else f"head {each}" for each in heads]
     title = f"{KIND_NAMES[attention.kind]}, layer {attention.layer}"
-    return Panel(
+    return HeadPanel(
         title=title if heads[1:] else f"{title}, {names[0]}",
         names=[name.capitalize() for name in names] if heads[1:] else [],
         rows=[token.marked for token in attention.queries],

@@ -8,7 +8,7 @@ from viz.figures.fonts import faces_for
 from viz.figures.layout import Layout
 from viz.figures.lettering import cleaned, width
 from viz.figures.marks import FRAME_WIDTH, Box, Label, all_marks
-from viz.figures.panel import Panel
+from viz.figures.panel import HeadPanel
 
 _ANCHORS = {"start": 0, "middle": 0.5, "end": 1}
 _CELL_BASELINE = 0.3  # fpdf sets a cell's baseline this many ems below its middle
@@ -36,7 +36,7 @@ def _write(pdf: FPDF, label: Label) -> None:
         pdf.cell(drawn or None, label.size, label.text)
 
 
-def as_pdf(panel: Panel, layout: Layout) -> bytes:
+def as_pdf(panel: HeadPanel, layout: Layout) -> bytes:
     marks = list(all_marks(panel, layout))
     faces = faces_for(mark.text for mark in marks if isinstance(mark, Label))
     pdf = FPDF(unit="pt", format=(layout.width, layout.height))

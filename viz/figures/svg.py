@@ -5,7 +5,7 @@ from html import escape
 from viz.figures.layout import Layout
 from viz.figures.lettering import FAMILY, cleaned
 from viz.figures.marks import FRAME_WIDTH, Box, Mark, all_marks
-from viz.figures.panel import Panel
+from viz.figures.panel import HeadPanel
 
 
 def _short(number: float) -> str:
@@ -27,7 +27,7 @@ def _element(mark: Mark) -> str:
     )
 
 
-def as_svg(panel: Panel, layout: Layout) -> bytes:
+def as_svg(panel: HeadPanel, layout: Layout) -> bytes:
     wide, high = _short(layout.width), _short(layout.height)
     lines = [
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{wide}pt" height="{high}pt" '

@@ -19,11 +19,11 @@ from model.backends.recorded.looks import (
     row_identities,
 )
 from model.backends.recorded.trails import (
-    Layout,
+    Addressing,
+    Pointwise,
     Projection,
     Softmax,
     Stage,
-    Step,
     Trail,
     at_origin,
     factors,
@@ -63,7 +63,7 @@ class _Grid:
     def read(self, storage: Tensor) -> Array:
         return numbers_at(storage, self.rows[..., None] + (self.columns - self.columns[0]))
 
-    def read_before(self, start: Trail, step: Step) -> Array:
+    def read_before(self, start: Trail, step: Pointwise) -> Array:
         assert step.before is not None
         return self.back_to(start, step.parent).read(step.before)
 
@@ -72,7 +72,7 @@ def softmax_of(trail: Trail) -> Softmax:
     return next(step for step in since_origin(trail) if isinstance(step, Softmax))
 
 
-def _moving_axes(layout: Layout, addresses: Array) -> list[int]:
+def _moving_axes(layout: Addressing, addresses: Array) -> list[int]:
     coordinates = layout.coordinates(addresses)
     return np.flatnonzero((coordinates != coordinates[0]).any(axis=0)).tolist()
 
@@ -131,8 +131,8 @@ def read_mixing(weights: Operand, values: Operand | None) -> Look | None:
     trail, softmax = weights.trail, softmax_of(weights.trail)
     *_, count, keys = weights.tensor.shape
     first_row = weights.tensor[(0,) * (weights.tensor.ndim - 1)]
-    rows = Layout.of(weights.tensor[..., 0]).addresses().reshape(-1, count)
-    grid = _Grid(rows, Layout.of(first_row).addresses())
+    rows = Addressing.of(weights.tensor[..., 0]).addresses().reshape(-1, count)
+    grid = _Grid(rows, Addressing.of(first_row).addresses())
     inside = grid.back_to(trail, softmax)
     normaliser, shape = softmax.normaliser, softmax.layout.shape
     steps = list(since_origin(trail))
@@ -163,6 +163,7 @@ def read_mixing(weights: Operand, values: Operand | None) -> Look | None:
         asker=weights.ancestry,
         answerer=(values or weights).ancestry,
         met_triangle=softmax.origin.met_triangle,
+        weak_fill=softmax.origin.weak_fill,
     )
     if normaliser.by_hand and not any(step.effect == "divide" for step in after):
         look.normaliser = normaliser
@@ -182,7 +183,7 @@ def read_weighting(weights: Operand, values: Operand, shape: tuple[int, ...]) ->
     features = [axis for axis in axes if v.stride(axis) and not w.stride(axis)]
     if len(features) != 1 or (over := softmax.normaliser.axis) is None:
         return None
-    layout = Layout.of(w)
+    layout = Addressing.of(w)
     ends = _Grid(np.array([[layout.start]]), layout.start + np.array(layout.strides)[axes])
     ends = ends.back_to(weights.trail, softmax)
     moved = softmax.layout.coordinates(ends.columns) != softmax.layout.coordinates(ends.rows[0])

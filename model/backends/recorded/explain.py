@@ -5,10 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from model.backends.recorded.looks import MASKED, Look
+from model.backends.recorded.looks import FAR_BELOW, MASKED, Look
 from model.trace.records import Array
 
-_FAR_BELOW = -99.0  # added to a score, this already leaves a weight of 0 in float32
 _LOWEST_BIAS = -1e4
 _LOOSEST = 0.02  # the views compute weights from Q and K, so these must agree this well at least
 
@@ -38,7 +37,7 @@ def _one_look(look: Look, item: int) -> Heads:
     raw = None if q is None or k is None else q.astype(np.float64) @ k.swapaxes(1, 2) * look.scale
     added = scores - raw if raw is not None and look.linear else None
 
-    excess, limit = (scores, MASKED) if added is None else (added, _FAR_BELOW)
+    excess, limit = (scores, MASKED) if added is None else (added, FAR_BELOW)
     lowered = np.isneginf(scores) | (excess - excess.max(axis=-1, keepdims=True) <= limit)
     zeroed = (weights == 0) & (_softmax(scores) > look.precision)  # after the softmax
     blocked = (lowered & ~(weights > 1e-20)) | zeroed
@@ -82,7 +81,7 @@ def explain(looks: Sequence[Look], item: int) -> Heads:
     agreed = k is not None and all(
         step.k is not None
         and look.scale == looks[0].scale
-        and np.allclose(step.k, k[:, : step.k.shape[1]], atol=1e-6)
+        and look.matches(step.k, k[:, : step.k.shape[1]])
         for step, look in zip(steps, looks, strict=True)
     )
     if not agreed or v is None or not np.isfinite(v[item]).all():

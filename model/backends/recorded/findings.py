@@ -79,16 +79,23 @@ def wrong_scale(scale: float, d_k: int) -> Finding | None:
     )
 
 
-def sees_future(weights: Array, rows: Array, labels: Sequence[str]) -> Finding | None:
+def sees_future(
+    weights: Array, rows: Array, labels: Sequence[str], fill: float | None
+) -> Finding | None:
     """`rows` [query] leaves out padding, whose output nobody reads."""
     later = np.triu(np.nan_to_num(weights), 1) * rows[:, None]
     if later.max() < 1e-6:
         return None
     _, query, key = np.unravel_index(later.argmax(), later.shape)
+    advice = (
+        "To predict the next token, set the scores of later keys to -inf before the softmax. "
+        "If it is meant to see them, pass causal=False to trace()."
+        if fill is None
+        else f"Its mask sets scores to {fill:g}, which does not hide them. Use -inf."
+    )
     return Finding(
         "the decoder sees the future",
-        "To predict the next token, set the scores of later keys to -inf before the softmax. "
-        "If it is meant to see them, pass causal=False to trace().",
+        advice,
         f"position {query} ({labels[query]}) puts {later.max():.2g} of its weight on "
         f"position {key} ({labels[key]})",
     )

@@ -12,16 +12,16 @@ from model.backends.recorded import by_hand, fused
 from model.backends.recorded import operations as ops
 from model.backends.recorded.ancestry import Ancestry, Operand, merged
 from model.backends.recorded.callers import Callers, Place
-from model.backends.recorded.looks import Look, is_triangle
+from model.backends.recorded.looks import FAR_BELOW, Look, is_triangle
 from model.backends.recorded.operations import Operation
 from model.backends.recorded.timeline import Timeline
 from model.backends.recorded.trails import (
     MAX_DEPTH,
     Join,
+    Pointwise,
     Projection,
     Softmax,
     Stage,
-    Step,
     Trail,
     whole_storage,
 )
@@ -191,6 +191,9 @@ class Follower:
         trail = known.trail
         if trail.stage != Stage.PLAIN and any(is_triangle(t) for t in op.read if t is not main):
             trail.origin.met_triangle = True
+            if trail.stage == Stage.SCORES and op.name == "masked_fill":
+                value = float(op.arguments["value"])
+                trail.origin.weak_fill = value if value > FAR_BELOW else None
 
         def before() -> Tensor:
             return whole_storage(main) if op.overwritten is None else op.overwritten
@@ -202,7 +205,7 @@ class Follower:
         if any(other.drop_rate is not None for other in read if other is not known):
             effect = "drop"
         kept = before() if effect == "drop" and trail.stage == Stage.WEIGHTS else None
-        return Step(written, trail, source, effect, factor, kept)
+        return Pointwise(written, trail, source, effect, factor, kept)
 
     def _matrices(self, op: Operation) -> tuple[Operand, Operand]:
         """A product's operands, each with three axes."""

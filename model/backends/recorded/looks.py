@@ -1,6 +1,6 @@
 """A Look: one computation of attention, copied out of torch for the whole batch."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -8,12 +8,19 @@ from torch import Tensor
 
 from model.backends.recorded.ancestry import Ancestry, Operand
 from model.backends.recorded.findings import is_usual_scale
-from model.backends.recorded.trails import Layout, Normaliser, factors, token_identities
+from model.backends.recorded.trails import (
+    SERIAL_SHIFT,
+    Addressing,
+    Normaliser,
+    factors,
+    token_identities,
+)
 from model.backends.recorded.weights import check_positions
 from model.support.errors import HeedmapError
 from model.trace.records import Array
 
 MAX_WEIGHTS = 2**26  # in one layer, over the whole batch
+FAR_BELOW = -99.0  # added to a score, this already leaves a weight of 0 in float32
 MASKED = -9e3  # code that avoids -inf adds -1e4 or less
 
 
@@ -36,6 +43,12 @@ class Look:
     scrambled: bool = False  # one token's vector was dealt out to several positions
     values_identity: int = 0  # equal in two looks that read the very same values
     normaliser: Normaliser | None = None  # for an exp that was not divided by anything
+    weak_fill: float | None = None  # what a mask set scores to, if that is too high to hide them
+
+    def matches(self, old: Array, new: Array) -> bool:
+        """Keys or values that a later step computed again may differ in their rounding."""
+        near = 1e-5 + 4 * self.precision
+        return old.shape == new.shape and np.allclose(old, new, near, near, equal_nan=True)
 
 
 def check_size(matrices: int, queries: int, keys: int) -> None:
@@ -63,7 +76,7 @@ def is_triangle(tensor: Tensor) -> bool:
 
 def earlier_scaling(q: Operand, k: Operand, scale: float, d_k: int) -> tuple[float, float]:
     """The factors that q and k took before their product, which belong to the scale."""
-    both = [factors(each.trail, np.array(Layout.of(each.tensor).start)) for each in (q, k)]
+    both = [factors(each.trail, np.array(Addressing.of(each.tensor).start)) for each in (q, k)]
     latest, total = zip(*both, strict=True)
     for of_q, of_k in ((1.0, 1.0), latest, total):
         if is_usual_scale(scale * of_q * of_k, d_k):
@@ -73,7 +86,7 @@ def earlier_scaling(q: Operand, k: Operand, scale: float, d_k: int) -> tuple[flo
 
 def row_identities(operand: Operand) -> Array:
     """[matrix, row] for [..., row, feature]: which token of which item each row stands for."""
-    addresses = Layout.of(operand.tensor[..., 0]).addresses()
+    addresses = Addressing.of(operand.tensor[..., 0]).addresses()
     return token_identities(operand.trail, addresses.reshape(-1, addresses.shape[-1]))
 
 
@@ -96,11 +109,19 @@ def batch_order(*identities: Array) -> Array:
     return min(orders, key=len, default=np.arange(len(identities[0]))[:, None])
 
 
+def _apart(look: Look, queries: Array, values: Array) -> bool:
+    """Whether queries and values are different slices of one tensor that the caller passed."""
+    starts = {int(rows[0, 0]) >> SERIAL_SHIFT for rows in (queries, values)}
+    return len(starts) == 1 and starts <= look.asker.inputs and not np.isin(queries, values).any()
+
+
 def arrange(look: Look, queries: Array | None, values: Array, batch: int) -> Look:
     """Turn a look's [matrix, ...] arrays into [item, head, ...], given its rows' identities.
 
     `batch` is a guess from the shapes, for when the identities are themselves the bug.
     """
+    if queries is not None and _apart(look, queries, values):
+        look.answerer = replace(look.answerer, inputs=frozenset([int(values[0, 0])]))
     if queries is None or look.asker.fixed:
         order = batch_order(values)
     elif not look.asker.same_sequence(look.answerer):

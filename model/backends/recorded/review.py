@@ -53,7 +53,8 @@ def _check(series: Series, heads: Heads, shown: Shown, future: bool) -> Iterator
         yield findings.wrong_scale(look.scale, look.q.shape[-1])
     learned = shown.layer.upstream()[-1].series[0].looks[-1].asker.fixed  # as in DETR: no order
     if future and shown.attention.kind == "decoder" and not learned:
-        yield findings.sees_future(heads.weights, read_rows(heads), shown.attention.key_tokens)
+        labels = shown.attention.key_tokens
+        yield findings.sees_future(heads.weights, read_rows(heads), labels, look.weak_fill)
     yield _SCRAMBLED if look.scrambled else None
 
 

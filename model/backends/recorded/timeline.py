@@ -60,14 +60,14 @@ def _extends(last: Look, look: Look) -> bool:
     *_, queries, keys = look.weights.shape
     if last.v is None or look.v is None or last.v.shape[2] != keys - queries:
         return False
-    return np.array_equal(last.v, look.v[:, :, : keys - queries], equal_nan=True)
+    return look.matches(last.v, look.v[:, :, : keys - queries])
 
 
 def _carry_on(series: Series, look: Look) -> list[Look]:
     series.looks[-1].v = None  # each step has its own copy, and the newest holds them all
     if (old := series.looks[-1].k) is not None and look.k is not None:
         shared = look.k[:, :, : old.shape[2]]
-        if np.array_equal(old, shared, equal_nan=True):
+        if look.matches(old, shared):
             for earlier in series.looks:
                 earlier.k = look.k[:, :, : earlier.weights.shape[3]]
     return [*series.looks, look]

@@ -19,6 +19,7 @@ from model.trace.records import Array
 
 Effect = Literal["copy", "scale", "shift", "mask", "divide", "tanh", "drop", "other"]
 MAX_DEPTH = 200  # a longer trail starts afresh, so that a long loop does not keep its whole past
+SERIAL_SHIFT = 36  # a token's identity is its address, with its trail's serial number above that
 _SERIALS = itertools.count(1)
 
 
@@ -29,13 +30,13 @@ class Stage(IntEnum):
 
 
 @dataclass(frozen=True)
-class Layout:
+class Addressing:
     start: int
     shape: tuple[int, ...]
     strides: tuple[int, ...]
 
     @classmethod
-    def of(cls, tensor: Tensor) -> "Layout":
+    def of(cls, tensor: Tensor) -> "Addressing":
         size = tensor.element_size()
         strides = tuple(stride * size for stride in tensor.stride())
         return cls(int(tensor.storage_offset()) * size, tuple(tensor.shape), strides)
@@ -80,7 +81,7 @@ class Trail:
     """The last operation that wrote a tensor. Used as it is, the start of a trail."""
 
     def __init__(self, written: Tensor, features: int = -1, could_be_scores: bool = False) -> None:
-        self.layout = Layout.of(written)
+        self.layout = Addressing.of(written)
         self.features = features  # the axis that runs along one token's vector
         self.could_be_scores = could_be_scores
         self.origin = self  # the nearest link that did more than change each number by itself
@@ -88,9 +89,10 @@ class Trail:
         self.depth = 0
         self.serial = next(_SERIALS)
         self.met_triangle = False  # something shaped like a causal mask was applied to it
+        self.weak_fill: float | None = None  # a mask set some of it to this, which hides nothing
 
 
-class Step(Trail):
+class Pointwise(Trail):
     """Each number came from the one in the same place in `read`. None means in place."""
 
     def __init__(
@@ -104,7 +106,7 @@ class Step(Trail):
     ) -> None:
         super().__init__(written)
         self.parent, self.effect, self.factor, self.before = parent, effect, factor, before
-        self.read = None if read is None else Layout.of(read.expand(written.shape))
+        self.read = None if read is None else Addressing.of(read.expand(written.shape))
         self.origin, self.stage, self.depth = parent.origin, parent.stage, parent.depth + 1
 
     def back(self, addresses: Array) -> Array:
@@ -121,7 +123,7 @@ class Normaliser:
     by_hand: bool
 
 
-class Softmax(Step):
+class Softmax(Pointwise):
     def __init__(
         self, written: Tensor, parent: Trail, read: Tensor | None, scores: Tensor, axis: int | None
     ) -> None:
@@ -131,7 +133,7 @@ class Softmax(Step):
         self.used: set[int] = set()  # the first address of each part that has met its values
 
 
-class Projection(Step):
+class Projection(Pointwise):
     """An activation times a matrix that is the same for every input. It keeps to its token."""
 
     def __init__(self, written: Tensor, parent: Trail, read: Tensor, learned_axis: int) -> None:
@@ -146,7 +148,7 @@ class Join(Trail):
     def __init__(self, written: Tensor, parts: Sequence[tuple[Trail, Tensor]], axis: int) -> None:
         scores = any(trail.stage == Stage.SCORES for trail, _ in parts)
         super().__init__(written, could_be_scores=scores)
-        self.parts = [(trail, Layout.of(tensor)) for trail, tensor in parts]
+        self.parts = [(trail, Addressing.of(tensor)) for trail, tensor in parts]
         self.axis = axis
         self.depth = 1 + max(trail.depth for trail, _ in parts)
 
@@ -154,14 +156,14 @@ class Join(Trail):
 def walk(trail: Trail, addresses: Array) -> Iterator[tuple[Trail, Array]]:
     """Each link, newest first, with the addresses in what it wrote."""
     yield trail, addresses
-    while isinstance(trail, Step):
+    while isinstance(trail, Pointwise):
         addresses = trail.back(addresses)
         trail = trail.parent
         yield trail, addresses
 
 
-def since_origin(trail: Trail) -> Iterator[Step]:
-    while isinstance(trail, Step) and trail is not trail.origin:
+def since_origin(trail: Trail) -> Iterator[Pointwise]:
+    while isinstance(trail, Pointwise) and trail is not trail.origin:
         yield trail
         trail = trail.parent
 
@@ -187,7 +189,7 @@ def token_identities(trail: Trail, addresses: Array) -> Array:
         return found
     if start.layout.shape:
         coordinates[..., start.features] = 0
-    return start.layout.at(coordinates) + (start.serial << 36)
+    return start.layout.at(coordinates) + (start.serial << SERIAL_SHIFT)
 
 
 def factors(trail: Trail, address: Array) -> tuple[float, float]:
