@@ -79,6 +79,7 @@ def rotate_halves(x, angles):
 
 
 def rotate_pairs(x, angles):
+    angles = torch.tensor(angles.tolist())  # a table of its own for q, and another for k
     even, odd, cos, sin = x[..., ::2], x[..., 1::2], angles.cos(), angles.sin()
     return torch.stack([even * cos - odd * sin, even * sin + odd * cos], dim=-1).flatten(-2)
 

@@ -92,7 +92,8 @@ def plotly_figure(panel: HeadPanel, size: str) -> go.Figure:
     links = None
     if panel.values.size <= _MOST_HOVER_LABELS:
         links = [[_text(f"{row} → {column}") for column in panel.columns] for row in panel.rows]
-    heatmaps, axes = [], {}
+    heatmaps = []
+    axes: dict[str, Any] = {}
     shapes = [_swatch(mark, layout) for mark in legend if isinstance(mark, Box)]
     for index, (values, masked) in enumerate(zip(panel.values, panel.masked, strict=True)):
         name = str(index + 1) if index else ""

@@ -1,8 +1,14 @@
 """Attention from a network that Heedmap does not run: a user's own module, or bare weights.
 
-watcher.py sees each operation that torch runs, and follower.py keeps what each tensor was computed
-from (ancestry.py) and where each of its numbers came from (trails.py). When weights meet values,
-by_hand.py or fused.py reads a Look, and timeline.py files it under a layer. Afterwards explain.py
-checks Q and K against the weights, kinds.py sorts the layers, review.py writes the notes, and
-recording.py makes the Trace.
+While the module runs:
+    watcher.py    sees each operation that torch runs, and hands it to follower.py
+    ledger.py     keeps what each tensor was computed from (ancestry.py), and where each of its
+                  numbers came from (trails.py, linking.py)
+    by_hand.py and fused.py read a Look (looks.py) when weights meet values
+    timeline.py   files each Look under a layer
+
+Afterwards, in recording.py:
+    explain.py    checks Q and K against the weights
+    kinds.py      tells an encoder from a decoder
+    review.py     writes the notes, from the checks in findings.py
 """

@@ -172,7 +172,7 @@ def read_mixing(weights: Operand, values: Operand | None) -> Look | None:
         return None if asking is None else arrange(look, asking, asking, 1)
     look.v = numbers(values.tensor).reshape(len(rows), keys, -1).repeat(groups, axis=0)
     batch = shape[0] if len(shape) > 3 and len(look.v) % shape[0] == 0 else 1
-    return arrange(look, asking, row_identities(values).repeat(groups, axis=0), batch)
+    return arrange(look, asking, row_identities(values, queries).repeat(groups, axis=0), batch)
 
 
 def read_weighting(weights: Operand, values: Operand, shape: tuple[int, ...]) -> Look | None:

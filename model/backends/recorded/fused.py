@@ -47,7 +47,9 @@ def read_kernel(q: Operand, k: Operand, v: Operand, arguments: dict[str, Any]) -
         scale=scale * of_q * of_k,
         met_triangle=bool(arguments.get("is_causal")) or (mask is not None and is_triangle(mask)),
     )
-    return arrange(look, row_identities(q), row_identities(v).repeat(sharing, axis=0), batch)
+    return arrange(
+        look, row_identities(q), row_identities(v, queries).repeat(sharing, axis=0), batch
+    )
 
 
 def read_layer(x: Tensor, ancestry: Ancestry, arguments: dict[str, Any], length: int) -> Look:

@@ -84,9 +84,12 @@ def earlier_scaling(q: Operand, k: Operand, scale: float, d_k: int) -> tuple[flo
     return (latest[0], latest[1]) if all(latest) else (1.0, 1.0)
 
 
-def row_identities(operand: Operand) -> Array:
-    """[matrix, row] for [..., row, feature]: which token of which item each row stands for."""
-    addresses = Addressing.of(operand.tensor[..., 0]).addresses()
+def row_identities(operand: Operand, last: int = 0) -> Array:
+    """[matrix, row] for [..., row, feature]: which token of which item each row stands for.
+
+    `last` keeps only that many rows, since the older ones in a cache have long trails.
+    """
+    addresses = Addressing.of(operand.tensor[..., -last:, 0]).addresses()
     return token_identities(operand.trail, addresses.reshape(-1, addresses.shape[-1]))
 
 

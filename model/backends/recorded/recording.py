@@ -48,8 +48,9 @@ class Recording:
             raise HeedmapError("This recording is running. Make another with heedmap.record.")
         self._timeline, self._problems = Timeline(), {}
         follower = Follower(self._module, self._timeline, self._problems)
-        self._title, self._running = follower.callers.title, (Watcher(follower), follower)
-        self._running[0].__enter__()
+        watcher: AbstractContextManager[object] = Watcher(follower)
+        self._title, self._running = follower.callers.title, (watcher, follower)
+        watcher.__enter__()
         return self
 
     def __exit__(self, *exception: Any) -> None:
