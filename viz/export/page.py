@@ -11,8 +11,8 @@ from pathlib import Path
 
 from model.trace.records import Trace
 from viz import bundle
+from viz.assets import PLOTLY, STYLES, asset_paths, compressed_asset, read_asset
 from viz.lesson import load_captions
-from viz.server.assets import PLOTLY, STYLES, asset_paths, compressed_asset, read_asset
 from viz.wire import pack
 
 # (question, its arguments, the bytes that the server would have sent)
