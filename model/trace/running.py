@@ -42,9 +42,8 @@ def _empty_note(backend: Writer, request: Request, output: Sequence[Token]) -> s
 
 
 @torch.inference_mode()
-def run_trace(backend: Backend, request: Request, reading: Reading | None = None) -> Trace:
-    """Run the request. A `reading` stands in for its text, for probes made of raw tokens."""
-    reading = reading or read_request(backend, request)
+def run_trace(backend: Backend, request: Request) -> Trace:
+    reading = read_request(backend, request)
     if request.ids and not request.text:  # pages and files name a trace by its text
         text = output_text(label_tokens(reading.source or reading.opening))
         request = replace(request, text=text.strip())

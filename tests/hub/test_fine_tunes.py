@@ -64,6 +64,7 @@ def test_ids_without_the_token_that_bart_classifies_are_refused():
     model = heedmap.wrap(build("BartForSequenceClassification", TWO_STACKS), word_tokenizer())
     with pytest.raises(heedmap.HeedmapError, match="Add id 3 last"):
         model.trace([5, 6])
+    assert model.find_heads("induction")  # whose probe is made of ids
 
 
 def test_other_problem_types_are_not_put_through_a_softmax():

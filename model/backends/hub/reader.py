@@ -79,11 +79,10 @@ class HubReader(HubBackend, Reader):
             return self._fill(reading, logits)
         if task == "classify":
             return verdicts.classes(logits[0], labels, self.runner.config.problem_type)
-        pieces = reading.source or reading.opening
-        encoded = (reading.encoded if isinstance(reading, HubReading) else None) or Encoded(pieces)
+        assert isinstance(reading, HubReading)
         if task == "tag":
-            return verdicts.entities(logits, labels, encoded)
-        return verdicts.replies(logits, encoded)
+            return verdicts.entities(logits, labels, reading.encoded)
+        return verdicts.replies(logits, reading.encoded)
 
     def _fill(self, reading: Reading, logits: Tensor) -> Verdict:
         top = top_candidates(logits.softmax(dim=-1), self.label)

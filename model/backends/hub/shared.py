@@ -14,9 +14,9 @@ from model.trace.request import KINDS, Request
 from model.trace.tokens import Piece
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class HubReading(Reading):
-    encoded: Encoded | None = None
+    encoded: Encoded
 
 
 class HubBackend(Backend):
@@ -98,4 +98,4 @@ class HubBackend(Backend):
             notes = (f"This model has no token for {shown}, and reads each as 'unknown'.",)
         if "encoder" not in self.runner.stacks:
             return HubReading((), pieces, notes=notes, encoded=encoded)
-        return HubReading(pieces, opening, encoded.segments, notes, forced_start, encoded)
+        return HubReading(pieces, opening, encoded.segments, notes, forced_start, encoded=encoded)
