@@ -1,51 +1,95 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
-from tests.helpers import SENTENCE, close
+from tests.helpers import MARKUP, SENTENCE, close, run
 from viz.lesson import load_chapters
 
+pytestmark = pytest.mark.full
+
 STEPS = [step for chapter in load_chapters("en") for step in chapter.steps]
-FORTY_TOKENS = (
-    "When the rain stopped, my brother and I walked to the old station, bought two tickets, "
-    "and waited for the last train to take us back home to our small house by the sea."
+FAULTS = Path(__file__).with_name("lesson_faults.js").read_text(encoding="utf-8")
+EIGHT_WORDS = "My sister bought a small red car yesterday."
+THIRTY_WORDS = (
+    "When the rain stopped, my brother and I walked to the old station, bought two tickets from "
+    "the teacher, and waited for the last train to take us back home."
 )
-OVERFLOW = """() => [...document.querySelectorAll('.stage-area, .prose')].some((e) =>
-    e.scrollHeight > e.clientHeight + 1 || e.scrollWidth > e.clientWidth + 1)
-    || document.querySelector('.map').getBoundingClientRect().bottom > innerHeight"""
+CHINESE = {"model": "zh-en", "text": "我昨天买了一辆红色的车。"}
+PHONE = {"viewport": {"width": 390, "height": 800}, "has_touch": True}
 
 
-def walk(tab, must_fit=True):
+def walk(tab, at_each=lambda step: None):
+    """Go through every step. All that its text names must be in view, and nothing cut off."""
+    faults = []
     for step in STEPS:
         assert tab.page.locator(".stage-area").get_attribute("data-scene") == step.scene
         if step.answer:
+            faults += tab.page.evaluate(FAULTS)
             assert not tab.texts(".answer") and tab.key("PageDown").texts(".quiz .right")
-        assert not tab.texts(".notice.error, [data-fact]:empty"), step.scene
-        assert not any(junk in tab.text(".lesson") for junk in ("NaN", "undefined", "{{", "**")), (
-            step.scene
-        )
-        assert not (must_fit and tab.page.evaluate(OVERFLOW)), step.scene
-        assert tab.page.evaluate("document.querySelector('.lesson').scrollWidth <= innerWidth")
+        faults += tab.page.evaluate(FAULTS)
+        at_each(step)
         tab.key("PageDown")
+    assert not faults, "\n".join(faults)
 
 
 @pytest.mark.parametrize(
-    "link",
+    ("link", "screen"),
     [
-        {},
-        {"present": 1},
-        {"text": "Hi", "lang": "zh"},
-        {"text": FORTY_TOKENS},
-        {"lang": "ko", "present": 1},
+        pytest.param({"text": "Hi", "lang": "ko", "present": 1}, {}, id="1 word, Present"),
+        pytest.param({"text": EIGHT_WORDS}, {}, id="8 words"),
+        pytest.param({"text": THIRTY_WORDS}, {}, id="30 words"),
+        pytest.param({"text": THIRTY_WORDS, "present": 1}, {}, id="30 words, Present"),
+        pytest.param({"text": THIRTY_WORDS}, PHONE, id="30 words, 390 px"),
+        pytest.param(CHINESE | {"lang": "zh"}, {}, id="the Chinese model"),
     ],
-    ids=["default", "presenting", "one word, in Chinese", "40 tokens", "presenting in Korean"],
 )
-def test_every_step_draws_and_fits(tab, model, link):
-    assert len(model.trace(FORTY_TOKENS).encoder.tokens) >= 40
-    walk(tab.open("lesson", **link))
+def test_every_step_shows_what_its_text_names(new_tab, url, link, screen):
+    walk(new_tab(url, **screen).open("lesson", **link))
 
 
-def test_every_step_draws_on_a_phone(new_tab, url):
-    walk(new_tab(url, viewport={"width": 390, "height": 800}).open("lesson"), must_fit=False)
+def test_the_check_notices_a_named_row_that_is_cut_off(tab):
+    tab.open("lesson", at="softmax").page.add_style_tag(
+        content=".working { max-height: 3em; overflow: auto }"
+    )
+    faults = " ".join(tab.page.evaluate(FAULTS))
+    assert "the text's top" in faults and "cut off: <working" in faults
+
+
+def exported(new_tab, path, *words):
+    assert run("export", "--lesson", *words, "-o", path)[0] == 0
+    return new_tab(path.as_uri(), offline=True).open()
+
+
+def test_the_exported_lesson_has_every_step(new_tab, tmp_path):
+    tab = exported(new_tab, tmp_path / "lesson.html", "I miss you.", THIRTY_WORDS)
+    tab.page.get_by_label("Sentence", exact=True).select_option(THIRTY_WORDS)
+    assert tab.settle().text(".sentence-box") == THIRTY_WORDS
+    walk(tab.choose("Language", "简体中文"))
+    assert not tab.requests
+
+
+def test_an_exported_lesson_asks_for_nothing_that_it_cannot_do(new_tab, tmp_path):
+    tab = exported(new_tab, tmp_path / "lesson.html", CHINESE["text"], "--model", "zh-en")
+
+    def use_every_control(step):
+        prose = tab.text(".prose")
+        assert not any(word in prose for word in ("type ", "Enter", "Compare with BERT")), prose
+        links = tab.page.locator(".prose a").evaluate_all("all => all.map((a) => a.href)")
+        assert all("/explore?" in link for link in links)
+        assert step.scene == "pencil" or not tab.texts(".stage-area input[type=text]")
+        if step.scene in ("qkv", "pronoun", "shuffle", "schemes", "leak", "explanations"):
+            buttons = tab.page.locator(".stage-area .toolbar button:not(.chip)")
+            for index in range(buttons.count()):
+                buttons.nth(index).click()
+                assert not tab.settle().page.evaluate(FAULTS)
+                assert "model list" not in tab.text(".stage-area")
+            if tab.page.get_by_label("Layer", exact=True).count():
+                assert not tab.choose("Layer", "0").page.evaluate(FAULTS)
+
+    walk(tab, use_every_control)
+    tab.choose("Chapter", "8. The decoder's mask").press("Show the code")
+    assert "def causal_mask(" in tab.text("dialog")
 
 
 def fact(tab, name):
@@ -85,16 +129,17 @@ def test_the_printed_arithmetic_is_the_traces(tab, trace):
 
 
 def test_the_pattern_is_the_models_own_encoding(tab, trace):
+    width = trace.encoder.positions.shape[1]
     tab.open("lesson", at="pattern")
     assert tab.drawn().shape == (20, 512)
-    tab.page.get_by_label("Width").fill("256")
+    tab.page.get_by_label("Width").fill(str(width))
     tab.page.wait_for_function(
-        "document.querySelector('.js-plotly-plot').data[0].z[0].length === 256"
+        f"document.querySelector('.js-plotly-plot').data[0].z[0].length === {width}"
     )
     close(tab.drawn()[: len(trace.encoder.tokens)], trace.encoder.positions)
 
 
-def test_the_reference_and_the_toy_numbers_can_be_edited(tab, model):
+def test_the_reference_can_be_edited(tab, model):
     tab.open("lesson", at="teacher-forcing").page.get_by_label("Reference").fill("Hier, j'ai dormi")
     steps = model.trace(SENTENCE, target="Hier, j'ai dormi", carry_on=False).steps
     close(
@@ -103,8 +148,95 @@ def test_the_reference_and_the_toy_numbers_can_be_edited(tab, model):
         0.006,
     )
 
-    tab.open("lesson", at="pencil").page.get_by_label("k B 0").fill("0")
+
+def test_pencil_numbers_mean_what_was_typed_or_are_refused(tab):
+    box = tab.open("lesson", at="pencil").page.get_by_label("k B 0")
+
+    def type_in(text):
+        box.click(click_count=3)
+        box.press_sequentially(text)
+        return tab.key("Tab").numbers("tbody .calc-dot")[1] - 2  # q of A is [1, 0, 2, 0]
+
+    assert [type_in(text) for text in ("1/2", "-3", "0,5")] == [0.5, -3, 0.5]
+    assert not tab.text(".stage-area .warning")
+    for text in ("100", "abc"):
+        assert type_in(text) == 0.5 and box.input_value() == "0.5"
+        assert f"“{text}” is not a number from −99 to 99" in tab.text(".stage-area .warning")
+    type_in("0")
     close(tab.numbers("tbody .calc-weight"), [0.5, 0.5])
+
+
+def test_a_long_table_keeps_the_strongest_rows_and_still_adds_up(tab, model):
+    tab.open("lesson", at="cross", text=THIRTY_WORDS, layer=0, head=1, token=5, present=1)
+    weights = model.trace(THIRTY_WORDS).attention("cross", 0).weights[1, 5]
+    *shown, rest = tab.numbers("tbody .calc-weight")
+    assert tab.text(".rest th") == f"{len(weights) - len(shown)} others"
+    close(sorted(shown), np.sort(weights)[-len(shown) :], 0.0006)
+    close(rest, np.sort(weights)[: -len(shown)].sum(), 0.0006)
+
+
+def test_the_residual_sum_adds_up_as_printed(tab, trace):
+    tab.open("lesson", at="residual", layer=0)
+    assert tab.texts(".map .lit") == ["Add & Norm"]
+    for token in range(len(trace.encoder.tokens)):
+        tab.page.locator(".stage-area .chip").nth(token).click()
+        places, x, update, total = tab.settle().numbers(".numbers.columns > *").reshape(4, 3)
+        close(x + update, total)
+        close(
+            total,
+            trace.attention("encoder", 0).add_and_norm.added[token, places.astype(int)],
+            0.006,
+        )
+
+
+def test_a_question_starts_afresh_for_another_token_and_next_gives_its_answer(tab):
+    tab.open("lesson", at="heads-quiz", token=1).page.locator(".quiz-options button").first.click()
+    assert tab.settle().texts(".answer")
+    tab.key("PageUp").key("PageUp").page.locator(".stage-area .chip").nth(2).click()
+    tab.settle().press("Next ›").press("Next ›")
+    assert tab.text(".quiz h3") == "Make your prediction"
+    assert tab.press("Next ›").texts(".answer") and tab.press("Next ›").texts(
+        "[data-scene=shuffle]"
+    )
+
+    tab.open("lesson", at=STEPS[-1].scene)
+    assert tab.press("Next ›").texts(".answer")
+    assert tab.page.get_by_role("button", name="Next ›").is_disabled()
+
+
+def test_steps_open_on_their_own_head_and_token_whatever_explore_showed(tab):
+    place = '.stage-area [data-shows="token"], .stage-area [data-shows="weight"]'
+    opening = tab.open("lesson", at="softmax").texts(place)
+    tab.open(at="softmax", kind="cross", layer=0, head=0, token=0)
+    assert tab.go_to("Lesson").texts(place) == opening
+
+
+def test_the_two_word_sentence_gives_way_to_a_new_one(tab):
+    tab.open("lesson", at="softmax", **{"lesson.demo": 1})
+    assert len(tab.texts("tbody th")) == 3  # with the end token
+    assert "miss" in "".join(tab.type_sentence("I miss you.").texts("tbody th"))
+
+
+def test_the_text_follows_the_script_of_the_sentence(tab):
+    prose = tab.open("lesson", at="pieces", **CHINESE).text(".prose")
+    assert "without spaces" in prose and "Common words" not in prose and "dot" not in prose
+    tab.press("Question: how many tokens?")
+    assert f"characters in your sentence is {len(CHINESE['text'])}." in tab.text(".prose")
+
+
+def test_the_heads_pictures_are_labelled_and_markup_stays_text(tab, model, trace):
+    labels = tab.open("lesson", at="many-heads").texts(".gallery-item:last-child .edge text")
+    assert labels == [token.marked for token in trace.encoder.tokens]
+    tab.open("lesson", at="attention-quiz", text=MARKUP)
+    assert tab.texts(".token-line > span") == [t.marked for t in model.trace(MARKUP).encoder.tokens]
+
+
+def test_show_the_code_opens_over_the_slide_and_leaves_with_it(tab):
+    tab.open("lesson", at="softmax", present=1).press("Show the code")
+    assert "weights = masked_softmax(" in tab.text("dialog .lit")
+    tab.key("Escape").page.wait_for_selector("dialog", state="detached")
+    assert tab.texts(".presenting")
+    tab.press("Show the code").key("PageDown").page.wait_for_selector("dialog", state="detached")
 
 
 def test_changing_language_keeps_the_place_and_the_sentence(tab):
@@ -115,11 +247,10 @@ def test_changing_language_keeps_the_place_and_the_sentence(tab):
     )
 
 
-def test_a_wrong_guess_is_corrected_and_links_lead_to_the_lab(tab):
-    assert tab.open("lesson", at="box-quiz").press("24").texts(".quiz .wrong, .quiz .right") == [
-        "24",
-        "72",
-    ]
+def test_a_wrong_guess_is_corrected_and_links_lead_to_the_lab(tab, trace):
+    of_one_kind = sum(len(layer.weights) for layer in trace.layers("encoder"))
+    tab.open("lesson", at="box-quiz").press(str(of_one_kind))
+    assert tab.numbers(".quiz .wrong, .quiz .right").tolist() == [of_one_kind, 3 * of_one_kind]
     tab.open("lesson", at="shuffle", present=1).page.get_by_role(
         "link", name="translate without"
     ).click()
@@ -131,6 +262,10 @@ def test_the_sentence_can_change_while_presenting(tab):
     tab.open("lesson", present=1).page.get_by_label("Text", exact=True).fill("I miss you.")
     tab.key("Enter").page.locator(".sentence-box", has_text="I miss you.").wait_for()
     assert tab.settle().key("ArrowRight").text(".presenting .prose h2") == STEPS[1].title
+
+    tab.page.get_by_label("Text", exact=True).fill(" ")
+    assert tab.key("Enter").text(".presenting .sentence-box") == "I miss you."
+    assert tab.page.get_by_label("Text", exact=True).input_value() == "I miss you."
 
     tab.page.get_by_label("Text", exact=True).fill("very " * 200)
     tab.key("Enter").page.locator(".notice.error").wait_for()

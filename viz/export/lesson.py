@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from model.backends.hub.suggested import TIRED, WIDE
+from model.backends.locate import DEFAULT_MODEL
 from model.support.errors import HeedmapError
-from model.trace.request import checked
+from model.trace.request import Request, checked
 from viz import bundle
-from viz.answers import lab, lesson, views
+from viz.answers import lesson, views
 from viz.answers.question import ModelQuestion, PlainQuestion, Subject
 from viz.export.page import Recorded, standalone_html
 from viz.lesson import LANGUAGES
@@ -16,9 +16,9 @@ if TYPE_CHECKING:
     from model.backends.base import Description
 
 MOST_SENTENCES = 12
-SHUFFLES = 4  # web/fields/lesson.js cycles through this many
-DEMO = "Thinking Machines"
-_QUESTIONS = views.QUESTIONS | lesson.QUESTIONS | lab.QUESTIONS
+MOST_TOKENS = 400  # in all sentences together: each token adds about 0.1 MB to the file
+SHUFFLES = 4  # as many as web/fields/lesson.js cycles through; a test compares the two
+_QUESTIONS = views.QUESTIONS | lesson.QUESTIONS
 
 
 def _record(subject: Subject, name: str, **arguments: object) -> Recorded:
@@ -32,45 +32,56 @@ def _record(subject: Subject, name: str, **arguments: object) -> Recorded:
     return name, arguments, question.answer(subject)
 
 
-def _answers(subject: Subject, sentences: Sequence[str]) -> Iterator[Recorded]:
-    layers = range(subject.backend.description.layers["decoder"])
+def recorded_answers(subject: Subject, sentences: Sequence[str]) -> Iterator[Recorded]:
+    layers = range(subject.backend.description.layers["cross"])
     for text in sentences:
         request = {"text": text}
-        yield _record(subject, "trace", request=request)
-        yield _record(subject, "trace", request=request | {"switches": {"causal": False}})
-        yield _record(subject, "anatomy", request=request)
+        for name in ("trace", "anatomy", "leak"):
+            yield _record(subject, name, request=request)
         yield from (_record(subject, "shuffle", request=request, seed=s) for s in range(SHUFFLES))
-        yield from (
-            _record(subject, "sweep", request=request, kind="cross", layer=i) for i in layers
-        )
-    english = subject.bundled("en-fr")
-    for text in (DEMO, TIRED, WIDE):
-        yield _record(english, "trace", request={"text": text})
+        yield from (_record(subject, "looks", request=request, layer=i) for i in layers)
+
+    english = subject.bundled(DEFAULT_MODEL)
+    demos = lesson.demo_sentences(english)
+    yield _record(subject, "demos")
+    yield _record(english, "anatomy", request={"text": demos["short"]})
+    yield from (_record(english, "trace", request={"text": text}) for text in demos.values())
     for each in dict.fromkeys((subject, english)):
         count = each.backend.description.layers["encoder"]
         yield from (_record(each, "weights", layer=layer) for layer in range(count))
+    yield _record(subject, "code")
     for language in LANGUAGES:
         yield from (_record(subject, name, language=language) for name in ("captions", "chapters"))
+
+
+def _check_size(subject: Subject, sentences: Sequence[str]) -> None:
+    from model.trace.planning import read_request
+
+    if len(sentences) > MOST_SENTENCES:
+        raise HeedmapError(
+            f"A lesson file holds at most {MOST_SENTENCES} sentences, and these are "
+            f"{len(sentences)}. Give fewer."
+        )
+    tokens = sum(len(read_request(subject.backend, Request(text)).source) for text in sentences)
+    if tokens > MOST_TOKENS:
+        raise HeedmapError(
+            f"A lesson file holds at most {MOST_TOKENS} tokens in all, and these sentences have "
+            f"{tokens}. Give fewer sentences, or shorter ones."
+        )
 
 
 def lesson_file(subject: Subject, sentences: Sequence[str]) -> str:
     about = subject.backend.description
     if not about.teaches_lesson:
         raise HeedmapError(
-            f"The lesson is taught on the paper's architecture, not {subject.name}. Use en-fr."
+            f"The lesson is taught on the paper's architecture, not {subject.name}. "
+            f"Use {DEFAULT_MODEL}."
         )
-    if len(sentences) > MOST_SENTENCES:
-        raise HeedmapError(f"A lesson file holds at most {MOST_SENTENCES} sentences. Give fewer.")
     chosen = list(dict.fromkeys(sentences or about.examples[:3]))
+    _check_size(subject, chosen)
     context: dict[str, object] = {"model": subject.name, "sentences": chosen}
-    answers = list(_answers(subject, chosen))
+    answers = list(recorded_answers(subject, chosen))
     return standalone_html("Heedmap: the lesson", ("lesson", "explore", "decode"), context, answers)
-
-
-def lesson_html(model: str, sentences: Sequence[str]) -> str:
-    from viz.server.catalog import CATALOG
-
-    return lesson_file(CATALOG.subject(model), sentences)
 
 
 class LessonFile(ModelQuestion):

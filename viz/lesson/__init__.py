@@ -1,7 +1,12 @@
 """The lesson's text, read from one folder of Markdown per language.
 
-A chapter file is a `# title`, then steps that each begin `## title {#scene}`. `{{name}}` is
-filled in by the scene from the live model. In a question, what follows `---` is the answer.
+A chapter file is a `# title`, then steps that each begin `## title {#scene}`. In a question,
+what follows `---` is the answer. Within a paragraph:
+
+    {{name}}                  what the step's picture shows under that name
+    {{#name}}text{{/name}}    text for when the condition holds
+    {{^name}}text{{/name}}    text for when it does not
+
 The words inside pictures are listed as "- `key`: text": in captions.md for the views that
 every page shares, and in pictures.md for the lesson's own.
 """
@@ -16,6 +21,12 @@ from model.support.errors import HeedmapError
 LANGUAGES = ("en", "zh", "ko")
 FOLDER = Path(__file__).resolve().parent
 PLACEHOLDER = re.compile(r"\{\{(\w+)\}\}")
+_MARKUP = (
+    (PLACEHOLDER, r'<b data-fact="\1"></b>'),
+    (re.compile(r"\{\{#(\w+)\}\}"), r'<span data-if="\1">'),
+    (re.compile(r"\{\{\^(\w+)\}\}"), r'<span data-unless="\1">'),
+    (re.compile(r"\{\{/\w+\}\}"), "</span>"),
+)
 _STEP_HEADING = re.compile(r"^## (.+) \{#([\w-]+)\}$", re.MULTILINE)
 _CAPTION = re.compile(r"^- `([\w.-]+)`: (.+)$", re.MULTILINE)
 
@@ -50,7 +61,10 @@ def _render(markdown: str) -> str:
         return convert(latex, display="block" if options["display_mode"] else "inline")
 
     parser = MarkdownIt("commonmark", {"html": False}).use(dollarmath_plugin, renderer=formula)
-    return PLACEHOLDER.sub(r'<b data-fact="\1"></b>', parser.render(markdown))
+    html: str = parser.render(markdown)
+    for pattern, element in _MARKUP:
+        html = pattern.sub(element, html)
+    return html
 
 
 def _chapter(path: Path) -> Chapter:

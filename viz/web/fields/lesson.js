@@ -12,7 +12,8 @@ import {
   words,
 } from "../core/fields.js";
 
-export const SHUFFLES = 4; // viz/export/lesson.py records this many
+export const SHUFFLES = 4; // viz/export/lesson.py records this many; a test compares the two
+export const PENCIL_LIMIT = 99;
 // The pencil-and-paper example's Q, K and V, each three tokens by four numbers.
 const PENCIL = [
   [1, 0, 2, 0, 0, 2, 0, 1, 1, 1, 1, 1],
@@ -27,7 +28,7 @@ export const LESSON_CONTROLS = {
   demo: ofText(flag()),
   widths: numbers([4, 4, 6], 1, 8, 1),
   doublings: number(0, -4, 4, 0.25),
-  pencil: numbers(PENCIL.flat(), -99, 99),
+  pencil: numbers(PENCIL.flat(), -PENCIL_LIMIT, PENCIL_LIMIT),
   pencil_tokens: number(2, 2, 3, 1),
   pencil_query: number(0, 0, 2, 1),
   ending: oneOf("tired", "wide"),

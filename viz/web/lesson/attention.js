@@ -2,50 +2,31 @@
 
 import { t } from "../core/captions.js";
 import { div, fill, h, span } from "../core/dom.js";
-import {
-  argmax,
-  at,
-  columns,
-  fixed,
-  largestMagnitude,
-  row,
-  softmax,
-  topIndices,
-} from "../core/math.js";
-import { bars } from "../draw/bars.js";
+import { argmax, columns, fixed, row, softmax, sum } from "../core/math.js";
 import { segmented, slider, toolbar } from "../draw/controls.js";
 import { pixels, preview, strip, vectorRow } from "../draw/pixels.js";
-import { calculation, STAGES } from "../views/calculation.js";
+import { figure, figures, headFigures, says, shows } from "./naming.js";
+import { strongest } from "./numbers.js";
 import { pencil } from "./pencil.js";
-import { largestTokenQuiz } from "./quiz.js";
-
-const DEMO = "Thinking Machines";
+import { largestTokenQuiz, tokenLine } from "./quiz.js";
+import { barsWithRest } from "./table.js";
+import { showWorking } from "./working.js";
 
 /**
  * The chapter runs on the reader's sentence or on a two-word one.
  * @param {Scene} scene
  */
-async function setUp(scene) {
+async function setUp(scene, point = "link") {
   const { demo } = scene.controls;
-  if (demo) scene.trace = await scene.load({ text: DEMO }, "en-fr");
-  const focus = scene.focus("encoder");
-  const head = await scene.trace.head(focus.id);
-  const weights = row(head.weights, focus.token);
-  const top = argmax(weights);
-  scene.facts({
-    token: focus.name,
-    top: focus.keys[top],
-    dk: head.q.cols,
-    root: fixed(1 / head.scale),
-    dot: fixed(at(head.dots, focus.token, top)),
-    scaled: fixed(at(head.scores, focus.token, top)),
-    weight: fixed(weights[top]),
-  });
+  const { model, short } = await scene.demos();
+  const elsewhere = model === scene.trace.origin.model ? "" : ` (${model})`;
+  if (demo) scene.trace = await scene.load({ text: short }, model);
+  const focus = await scene.focus(point);
   const sentences = segmented(
     t("sentence"),
     [
       [false, t("attention.yours")],
-      [true, DEMO],
+      [true, short + elsewhere],
     ],
     demo,
     (value) => {
@@ -55,22 +36,21 @@ async function setUp(scene) {
   );
   return {
     ...focus,
-    head,
-    weights,
-    controls: [toolbar(sentences, focus.layerMenu, focus.headMenu), toolbar(focus.tokenPicker)],
+    head: await scene.trace.head(focus.id),
+    controls: toolbar(sentences, focus.layerMenu, focus.headMenu, focus.tokenPicker),
   };
 }
 
 /**
- * @param {number} stage
- * @returns {(scene: Scene) => Promise<void>}
+ * @param {import("./working.js").Stage} stage
+ * @returns {Scenes[string]}
  */
 const upTo = (stage) => async (scene) => {
-  const { head, token, name, keys, controls } = await setUp(scene);
-  scene.show(controls, calculation(head, token, name, keys, { stage }));
+  const query = await setUp(scene);
+  showWorking(scene, query.controls, query, stage);
 };
 
-/** @type {Record<string, (scene: Scene) => Promise<void>>} */
+/** @type {Scenes} */
 export const SCENES = {
   async qkv(scene) {
     const { id, head, token, name, controls } = await setUp(scene);
@@ -79,10 +59,9 @@ export const SCENES = {
       scene.weights(id.layer),
     ]);
     const width = head.q.cols;
-    scene.facts({ width: x.cols });
     scene.show(
       controls,
-      vectorRow(t("attention.x", { token: name }), row(x, token), "x"),
+      div("rows tight", vectorRow(says("attention.x", { token: name }), row(x, token), "x")),
       div(
         "projections",
         /** @type {const} */ (["q", "k", "v"]).map((role) =>
@@ -93,7 +72,8 @@ export const SCENES = {
               {},
               "× W",
               h("sub", {}, role.toUpperCase()),
-              span("quiet", `  ${x.cols} × ${width}`),
+              " ",
+              span("quiet shape", shows("width", x.cols), " × ", shows("dk", width)),
             ),
             div("framed", pixels(columns(weights[`w_${role}`], id.head * width, width))),
             h("b", {}, `= ${role}`),
@@ -105,11 +85,11 @@ export const SCENES = {
     );
   },
 
-  score: upTo(STAGES.score),
-  scale: upTo(STAGES.scale),
-  softmax: upTo(STAGES.softmax),
-  values: upTo(STAGES.values),
-  sum: upTo(STAGES.sum),
+  score: upTo("score"),
+  scale: upTo("scale"),
+  softmax: upTo("softmax"),
+  values: upTo("values"),
+  sum: upTo("sum"),
 
   async widths(scene) {
     const [q, k, v] = scene.controls.widths;
@@ -144,7 +124,6 @@ export const SCENES = {
       );
     }
     draw();
-    scene.facts({ dk: scene.trace.info.kinds.encoder.width });
     scene.show(
       span("toy-label", t("toy.shapes")),
       toolbar(
@@ -157,33 +136,38 @@ export const SCENES = {
         ),
       ),
       picture,
+      figures(figure(t("widths.model"), "dk", scene.trace.info.kinds.encoder.width)),
     );
   },
 
   async saturation(scene) {
     const { head, token, keys, controls } = await setUp(scene);
     const dots = row(head.dots, token);
+    const top = argmax(dots);
     const picture = div("");
-    const shown = topIndices(dots, 8);
-    /** @param {number} divisor */
-    function draw(divisor) {
-      const weights = softmax(dots.map((value) => value / divisor));
-      scene.facts({ divisor: fixed(divisor), largest: fixed(largestMagnitude(weights)) });
-      fill(
-        picture,
-        bars(
-          shown.map((key) => ({
-            label: keys[key],
-            value: weights[key],
-            text: fixed(weights[key], 3),
-            lit: key === argmax(weights),
-          })),
-        ),
-      );
-    }
     // The slider moves in doublings, with the model's own divisor in the middle.
     const divisor = (/** @type {number} */ doublings) => 2 ** doublings / head.scale;
-    draw(divisor(scene.controls.doublings));
+    /** @param {number} rows */
+    function weightBars(rows) {
+      const by = divisor(scene.controls.doublings);
+      const weights = softmax(dots.map((value) => value / by));
+      const bar = (/** @type {number} */ value) => ({ value, text: fixed(value, 3) });
+      return [
+        figures(
+          figure(t("attention.model"), "root", fixed(1 / head.scale)),
+          figure(t("attention.here"), "divisor", fixed(by)),
+        ),
+        barsWithRest(
+          strongest(dots, rows),
+          (key) => ({
+            ...bar(weights[key]),
+            label: keys[key],
+            ...(key === top && { lit: true, text: shows("largest", fixed(weights[key], 3)) }),
+          }),
+          (rest) => bar(sum(rest.map((key) => weights[key]))),
+        ),
+      ];
+    }
     scene.show(
       controls,
       toolbar(
@@ -192,20 +176,21 @@ export const SCENES = {
           { min: -4, max: 4, step: 0.25, value: scene.controls.doublings },
           (doublings) => {
             scene.adjustQuietly({ doublings });
-            draw(divisor(doublings));
+            scene.redraw(picture, weightBars(rows));
           },
           (value) => fixed(divisor(value)),
         ),
       ),
       picture,
     );
+    const rows = scene.fitRows(picture, weightBars);
   },
 
   pencil,
 
   async "attention-quiz"(scene) {
-    const { id, name, keys, weights } = await setUp(scene);
-    scene.facts({ token: name, layer: id.layer, head: id.head });
-    largestTokenQuiz(scene, keys, weights, fixed);
+    const { id, info, head, token, keys } = await setUp(scene, "link-quiz");
+    const given = [tokenLine(info.keys, token), figures(headFigures(id))];
+    largestTokenQuiz(scene, given, keys, row(head.weights, token), fixed);
   },
 };

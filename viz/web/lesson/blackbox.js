@@ -1,54 +1,13 @@
-// Chapter 1: the model as a box that opens, and the map that stays on afterwards.
+// Chapter 1: the model as a box that opens.
 
 import { t } from "../core/captions.js";
 import { div, h, span } from "../core/dom.js";
-import { grouped, range } from "../core/math.js";
+import { fixed, grouped, range } from "../core/math.js";
 import { bars } from "../draw/bars.js";
-import { button } from "../draw/controls.js";
+import { figure, figures, says, shows } from "./naming.js";
 import { quiz } from "./quiz.js";
 
 const arrow = (direction = "→") => span("flow-arrow", direction);
-
-/**
- * The path through the model. Each part leads to the step that explains it.
- * @param {string[]} lit
- * @param {(step: string) => void} go
- */
-export function youAreHere(lit, go) {
-  /**
-   * @param {string} id
-   * @param {string} step
-   */
-  const part = (id, step) =>
-    button(t(`part.${id.replace(/^(en|de)coder-/, "")}`), () => go(step), {
-      class: lit.includes(id) ? "lit" : "",
-      "data-key": id,
-      "aria-current": lit.includes(id) ? "location" : null,
-    });
-  return h(
-    "nav",
-    { class: "map", "aria-label": t("map") },
-    part("embedding", "pieces"),
-    part("position", "shuffle"),
-    arrow(),
-    div(
-      "map-stack",
-      span("quiet", t("part.encoder")),
-      part("self", "qkv"),
-      part("encoder-feed", "residual"),
-    ),
-    arrow(),
-    div(
-      "map-stack",
-      span("quiet", t("part.decoder")),
-      part("masked", "mask"),
-      part("cross", "cross"),
-      part("decoder-feed", "feed-forward"),
-    ),
-    arrow(),
-    part("softmax", "logits"),
-  );
-}
 
 /**
  * @param {Scene} scene
@@ -56,7 +15,7 @@ export function youAreHere(lit, go) {
  */
 async function diagram(scene, depth) {
   const { trace } = scene;
-  const { ours } = (await scene.ask("anatomy")).header;
+  const { ours } = await scene.anatomy();
   const n = trace.info.kinds.encoder.keys.length;
   const m = trace.info.steps.length;
   const deeper = () =>
@@ -71,8 +30,10 @@ async function diagram(scene, depth) {
 
   /** @param {"encoder" | "decoder"} stack */
   function half(stack) {
-    const tokens = stack === "encoder" ? n : m;
-    const shape = `${tokens} × ${ours.d_model}`;
+    const shape = () =>
+      stack === "encoder"
+        ? [shows("n", n), " × ", shows("width", ours.d_model)]
+        : `${m} × ${ours.d_model}`;
     const sublayers = [...(stack === "encoder" ? ["self"] : ["masked", "cross"]), "feed"];
     const inside = [
       [],
@@ -92,34 +53,47 @@ async function diagram(scene, depth) {
     return h(
       "button",
       { class: "box", onclick: deeper, "data-key": stack },
-      h("b", { class: "box-name" }, t(`part.${stack}`), depth === 3 && ` × ${ours.layers}`),
-      depth > 1 && span("shape role-x", `${shape} ↓`),
+      h(
+        "b",
+        { class: "box-name" },
+        t(`part.${stack}`),
+        depth > 1 && [" × ", shows("layers", ours.layers)],
+      ),
+      depth > 1 && span("shape role-x", shape(), " ↓"),
       inside,
-      span("shape role-z", `↓ ${shape}`),
+      span("shape role-z", "↓ ", shape()),
     );
   }
 
-  scene.facts({ n, m, width: ours.d_model, layers: ours.layers, total: grouped(ours.total) });
+  /**
+   * A sentence gives up its later lines to the layers.
+   * @param {string} text
+   * @param {string} role
+   */
+  const sentence = (text, role = "") =>
+    h("div", { class: `sentence-box ${role}`, title: text }, span(depth ? "excerpt" : "", text));
+
   scene.show(
     div(
       `diagram depth-${depth}`,
-      div("sentence-box", trace.info.request.text),
+      sentence(trace.info.request.text),
       arrow("↓"),
       depth === 0
         ? h(
             "button",
             { class: "box closed", onclick: deeper, "data-key": "encoder" },
             h("b", { class: "box-name" }, "Transformer"),
+            span("", says("box.parameters", { count: grouped(ours.total) })),
             t("box.open"),
           )
         : div("halves", half("encoder"), arrow(), half("decoder")),
       arrow("↓"),
-      div("sentence-box out", trace.info.output),
+      sentence(trace.info.output, "out"),
     ),
   );
 }
 
-/** @type {Record<string, (scene: Scene) => Promise<void>>} */
+/** @type {Scenes} */
 export const SCENES = {
   box: (scene) => diagram(scene, 0),
   halves: (scene) => diagram(scene, 1),
@@ -127,7 +101,7 @@ export const SCENES = {
   sublayers: (scene) => diagram(scene, 3),
 
   async sizes(scene) {
-    const { ours, paper } = (await scene.ask("anatomy")).header;
+    const { ours, paper } = await scene.anatomy();
     /** @type {[string, (size: Record<string, number>) => string][]} */
     const rows = [
       ["size.layers", (size) => `${size.layers} + ${size.layers}`],
@@ -137,7 +111,9 @@ export const SCENES = {
       ["size.vocabulary", (size) => grouped(size.vocab_size)],
       ["size.total", (size) => grouped(size.total)],
     ];
-    scene.facts({ ratio: Math.round(paper.total / ours.total) });
+    const ratio = paper.total / ours.total;
+    const times = ["(", shows("ratio", fixed(ratio, ratio < 10 ? 1 : 0)), " ×)"];
+    scene.decide({ smaller: ratio > 1.5 });
     scene.show(
       h(
         "table",
@@ -162,7 +138,7 @@ export const SCENES = {
               {},
               h("th", { scope: "row" }, t(key)),
               h("td", {}, value(ours)),
-              h("td", {}, value(paper)),
+              h("td", {}, value(paper), key === "size.total" && span("times", times)),
             ),
           ),
         ),
@@ -177,15 +153,17 @@ export const SCENES = {
       value: scene.trace.headsOf(kind).length,
     }));
     const total = counts.reduce((soFar, { value }) => soFar + value, 0);
-    scene.facts({ layers, heads, total });
-    quiz(
-      scene,
-      [1, 2, 3, 4].map((kinds) => kinds * layers * heads),
-      total,
-      bars(
+    quiz(scene, {
+      given: figures(
+        figure(t("box.heads"), "heads", heads),
+        figure(t("box.layers"), "layers", layers),
+      ),
+      choices: [1, 2, 3, 4].map((kinds) => kinds * layers * heads),
+      right: total,
+      evidence: bars(
         counts.map((each) => ({ ...each, text: String(each.value) })),
         total,
       ),
-    );
+    });
   },
 };

@@ -1,39 +1,81 @@
 // Chapters 8 and 9: the decoder's mask, and cross-attention.
 
 import { t } from "../core/captions.js";
-import { div, h } from "../core/dom.js";
-import { argmax, ascending, at, fixed, mean, percent, range, row, sum } from "../core/math.js";
+import { div, em, h, span } from "../core/dom.js";
+import { argmax, ascending, fixed, grouped, percent, row, sum } from "../core/math.js";
 import { marked } from "../core/words.js";
 import { segmented, toolbar } from "../draw/controls.js";
-import { pixels } from "../draw/pixels.js";
 import { heatmap } from "../draw/heatmap.js";
+import { pixels } from "../draw/pixels.js";
 import { attentionTable, drawAttention } from "../views/attention.js";
-import { calculation } from "../views/calculation.js";
-import { drawPanels } from "../views/vectors.js";
-import { largestTokenQuiz, quiz } from "./quiz.js";
+import { Edges, weightMap } from "./labelled.js";
+import { figure, figures, headFigures, says, shows } from "./naming.js";
+import { largestTokenQuiz, quiz, tokenLine } from "./quiz.js";
+import { showWorking } from "./working.js";
 
-/** @param {Scene} scene */
-async function crossHead(scene) {
-  const focus = scene.focus("cross");
+/**
+ * @param {Scene} scene
+ * @param {string} point
+ */
+async function crossHead(scene, point) {
+  const focus = await scene.focus(point);
   const head = await scene.trace.head(focus.id);
-  const weights = row(head.weights, focus.token);
-  scene.facts({
-    token: focus.name,
-    layer: focus.id.layer,
-    head: focus.id.head,
-    top: focus.keys[argmax(weights)],
-    weight: fixed(weights[argmax(weights)]),
-    read: marked((focus.info.reads ?? focus.info.queries)[focus.token]),
-    m: head.q.rows,
-    n: head.k.rows,
-  });
-  return { ...focus, head, weights };
+  return { ...focus, head, weights: row(head.weights, focus.token) };
 }
 
-/** @type {Record<string, (scene: Scene) => Promise<void>>} */
+/**
+ * The three kinds with cells of one size, so that a square looks square.
+ * @param {Scene} scene
+ * @param {HTMLElement} host
+ */
+async function drawKinds(scene, host) {
+  const maps = await Promise.all(
+    ["pattern", "triangle", "translation"].map(async (point) => {
+      const { id } = await scene.focus(point);
+      const { values, mask, info } = await attentionTable(scene.trace, id);
+      return { id, values, mask, rows: info.queries.map(marked), cols: info.keys.map(marked) };
+    }),
+  );
+  const size = em(scene.stage);
+  const edges = new Edges(scene.stage, 0.8 * size);
+  const top = Math.max(...maps.map(({ cols }) => edges.topHeight(cols)));
+  const margins = maps.map(({ rows }) => edges.widest(rows) + 0.8 * size);
+  const free = host.clientWidth - 1.5 * size; // slanted labels lean past the last column
+  const cell = scene.app.narrow
+    ? Math.min(...maps.map(({ cols }, i) => (free - margins[i]) / cols.length))
+    : Math.min(
+        (free - sum(margins)) / sum(maps.map(({ cols }) => cols.length)),
+        ...maps.map(({ rows }) => (scene.room(host, 6) - top) / rows.length),
+      );
+  const side = Math.min(cell, 3 * size);
+  const lengths = { encoder: ["n", "n"], decoder: ["m", "m"], cross: ["m", "n"] };
+  scene.redraw(
+    host,
+    maps.map((map) => {
+      const { id, rows, cols } = map;
+      const { kind } = id;
+      return div(
+        "kind",
+        h("h3", {}, t(`kind.${kind}`)),
+        span("quiet", t(`kinds.${kind}`)),
+        span("", shows(lengths[kind][0], rows.length), " × ", shows(lengths[kind][1], cols.length)),
+        div(
+          "labelled",
+          span(""),
+          edges.top(cols, side, -1, top),
+          edges.left(rows, side),
+          weightMap(map, side),
+        ),
+        figures(headFigures(id)),
+      );
+    }),
+  );
+}
+
+/** @type {Scenes} */
 export const SCENES = {
   async mask(scene) {
-    const { id, info, keys, layerMenu, headMenu } = scene.focus("decoder");
+    const { id, info, keys, layerMenu, headMenu } = await scene.focus("triangle");
     const head = await scene.trace.head(id);
     const { stage } = scene.controls;
     const plot = scene.plot("mask");
@@ -63,28 +105,12 @@ export const SCENES = {
   },
 
   async leak(scene) {
-    const open = await scene.load({ ...scene.trace.origin.request, switches: { causal: false } });
+    const { header, arrays } = await scene.ask("leak");
+    const { layer, head, answer, future } = header;
     const plot = scene.plot("leak");
-    // For each head, the weight that a row puts on the very token it is about to predict.
-    const leaks = await Promise.all(
-      open.headsOf("decoder").map(async (id) => {
-        const weights = await open.map(id);
-        const rows = range(Math.max(1, weights.rows - 1));
-        return {
-          id,
-          answer: mean(rows.map((r) => (r + 1 < weights.cols ? at(weights, r, r + 1) : 0))),
-          future: mean(range(weights.rows).map((r) => sum(row(weights, r).subarray(r + 1)))),
-        };
-      }),
-    );
-    const worst = leaks[argmax(leaks.map(({ answer }) => answer))];
     const { masked } = scene.controls;
-    scene.facts({
-      layer: worst.id.layer,
-      head: worst.id.head,
-      answer: percent(worst.answer),
-      future: percent(mean(leaks.map(({ future }) => future))),
-    });
+    const table = await attentionTable(scene.trace, { kind: "decoder", layer, head });
+    const unmasked = { values: /** @type {Matrix} */ (arrays.get("weights")), mask: null };
     scene.show(
       toolbar(
         segmented(
@@ -96,10 +122,16 @@ export const SCENES = {
           masked,
           (value) => scene.adjust({ masked: value }),
         ),
+        headFigures({ layer, head }),
       ),
       plot,
+      figures(
+        span("", t("mask.off")),
+        figure(t("mask.future"), "future", percent(future)),
+        figure(t("mask.answer"), "answer", percent(answer)),
+      ),
     );
-    await drawAttention(plot, await attentionTable(masked ? scene.trace : open, worst.id), {
+    await drawAttention(plot, masked ? table : { ...table, ...unmasked }, {
       height: scene.room(plot),
       asides: undefined,
       colTitle: undefined,
@@ -107,68 +139,65 @@ export const SCENES = {
   },
 
   async "mask-quiz"(scene) {
-    const { id } = scene.focus("decoder");
+    const { id } = await scene.focus("triangle");
     const { weights, mask } = await scene.trace.head(id);
     const m = weights.rows;
     const hidden = mask ? mask.data.filter((allowed) => !allowed).length : 0;
-    scene.facts({ m, cells: m * m, hidden });
-    quiz(
-      scene,
-      ascending(m, hidden, (m * (m + 1)) / 2, m * m - m),
-      hidden,
-      div("framed square", pixels(weights, { scale: "weight", mask })),
-    );
+    quiz(scene, {
+      given: figures(figure(t("tokens"), "m", m), figure(t("mask.cells"), "cells", grouped(m * m))),
+      choices: ascending(m, hidden, (m * (m + 1)) / 2, m * m - m),
+      right: hidden,
+      evidence: div("framed square", pixels(weights, { scale: "weight", mask })),
+    });
   },
 
   async cross(scene) {
-    const { head, token, name, keys, tokenPicker, layerMenu, headMenu } = await crossHead(scene);
-    scene.show(
-      toolbar(tokenPicker),
-      toolbar(
-        layerMenu,
-        headMenu,
-        h("b", { class: "role-q" }, t("cross.q")),
-        h("b", { class: "role-k" }, t("cross.kv")),
+    const query = await crossHead(scene, "translation");
+    const { info, token, tokenPicker, layerMenu, headMenu } = query;
+    const read = marked((info.reads ?? info.queries)[token]);
+    const controls = [
+      toolbar(tokenPicker, layerMenu, headMenu),
+      figures(
+        span("role-q", t("cross.q"), " (", says("reads", { token: read }, { token: "read" }), ")"),
+        span("role-k", t("cross.kv")),
       ),
-      calculation(head, token, name, keys),
-    );
+    ];
+    showWorking(scene, controls, query, "cross");
   },
 
   async alignment(scene) {
-    const { id, token, pick, layerMenu, headMenu } = await crossHead(scene);
+    const query = await crossHead(scene, "reordering");
+    const { id, token, name, keys, weights, pick } = query;
+    const top = argmax(weights);
     const plot = scene.plot("alignment");
-    scene.show(toolbar(layerMenu, headMenu), plot);
+    scene.show(
+      toolbar(query.layerMenu, query.headMenu),
+      plot,
+      figures(
+        headFigures(id),
+        span("figure", shows("token", name), " → ", shows("top", keys[top])),
+        figure(t("weight"), "weight", fixed(weights[top])),
+      ),
+    );
     await drawAttention(plot, await attentionTable(scene.trace, id), {
       height: scene.room(plot),
       token,
+      litCol: top,
       onPick: pick,
     });
   },
 
   async "three-kinds"(scene) {
-    const { id, layerMenu, headMenu } = await crossHead(scene);
-    const plot = scene.plot("kinds");
-    const panels = await Promise.all(
-      scene.trace.kinds.map(async (kind) => {
-        const { values, mask, info } = await attentionTable(scene.trace, { ...id, kind });
-        return {
-          title: `${t(`kind.${kind}`)}\n${t(`kinds.${kind}`)}`,
-          spec: {
-            values,
-            mask,
-            rows: info.queries.map(marked),
-            cols: info.keys.map(marked),
-            legend: null,
-          },
-        };
-      }),
-    );
-    scene.show(toolbar(layerMenu, headMenu), plot);
-    await drawPanels(plot, panels, Math.min(scene.room(plot, 5.5), 380));
+    const { layerMenu, headMenu } = await scene.focus("translation");
+    const host = scene.plot("kinds");
+    host.className = "kinds";
+    scene.show(toolbar(layerMenu, headMenu), host);
+    await drawKinds(scene, host);
   },
 
   async "cross-quiz"(scene) {
-    const { keys, weights } = await crossHead(scene);
-    largestTokenQuiz(scene, keys, weights, fixed);
+    const { id, info, token, keys, weights } = await crossHead(scene, "translation-quiz");
+    const given = [tokenLine(info.queries, token), figures(headFigures(id))];
+    largestTokenQuiz(scene, given, keys, weights, fixed);
   },
 };

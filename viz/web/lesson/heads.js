@@ -1,16 +1,18 @@
 // Chapter 5: many heads.
 
 import { t } from "../core/captions.js";
-import { div, h, span } from "../core/dom.js";
+import { div, em, h, span } from "../core/dom.js";
 import { argmax, at, fixed, fromRows, headOutput, multiply, range, row } from "../core/math.js";
-import { BERT, pronounSentence } from "../core/pronoun.js";
+import { BERT } from "../core/pronoun.js";
 import { headColour } from "../core/theme.js";
 import { group, regroup } from "../core/words.js";
 import { bars } from "../draw/bars.js";
 import { numbered, segmented, select, toolbar } from "../draw/controls.js";
 import { colourLimit, pixels, strip, vectorRow } from "../draw/pixels.js";
 import { drawOverlay } from "../views/overlay.js";
-import { quiz } from "./quiz.js";
+import { Edges, weightMap } from "./labelled.js";
+import { figure, figures, headFigures } from "./naming.js";
+import { quiz, tokenLine } from "./quiz.js";
 
 const CLEAR_LINK = 0.2;
 
@@ -18,22 +20,52 @@ const CLEAR_LINK = 0.2;
  * Every head of the chosen layer, and the key that each favours for the chosen token.
  * @param {Scene} scene
  */
-async function wholeLayer(scene) {
-  const focus = scene.focus("encoder");
+async function wholeLayer(scene, point = "variety") {
+  const focus = await scene.focus(point);
   const heads = await Promise.all(
     range(focus.info.heads).map((head) => scene.trace.head({ ...focus.id, head })),
   );
   const favourites = heads.map(({ weights }) => argmax(row(weights, focus.token)));
-  const distinct = new Set(favourites).size;
-  scene.facts({
-    token: focus.name,
-    layer: focus.id.layer,
-    heads: heads.length,
-    dk: focus.info.width,
-    width: heads.length * focus.info.width,
-    distinct,
-  });
-  return { ...focus, heads, favourites, distinct };
+  return { ...focus, heads, favourites, distinct: new Set(favourites).size };
+}
+
+/**
+ * Every head's weights, with the tokens along the edges and its favourite beneath.
+ * @param {Scene} scene
+ * @param {HTMLElement} gallery
+ * @param {Awaited<ReturnType<typeof wholeLayer>>} layer
+ */
+function drawGallery(scene, gallery, { heads, favourites, token, keys }) {
+  const size = em(scene.stage);
+  const across = Math.min(heads.length, scene.app.narrow ? 2 : 4);
+  const down = Math.ceil(heads.length / across);
+  const edges = new Edges(scene.stage, 0.78 * size);
+  const width = (gallery.clientWidth - edges.widest(keys)) / across - 1.1 * size;
+  const height = scene.app.narrow ? Infinity : scene.room(gallery) / down - 1.7 * size;
+  /** @param {number} labels the height that the labels on top take */
+  const cellUnder = (labels) => Math.min(width, height - labels) / keys.length;
+  const allFit = edges.chosen(keys, cellUnder(edges.topHeight(keys)), token).all;
+  const top = allFit ? edges.topHeight(keys) : 1.2 * edges.size;
+  const cell = cellUnder(top);
+  edges.sparse = !allFit;
+  gallery.style.gridTemplateColumns = `auto repeat(${across}, minmax(0, 1fr))`;
+  scene.redraw(
+    gallery,
+    heads.map(({ weights }, head) => [
+      head % across === 0 &&
+        h("div", { style: `padding-top:${top}px` }, edges.left(keys, cell, token)),
+      div(
+        "gallery-item",
+        edges.top(keys, cell, favourites[head], top),
+        weightMap({ values: weights, rows: keys, cols: keys }, cell, token),
+        span(
+          "favourite",
+          h("b", { style: `color:${headColour(head)}` }, `${t("head")} ${head}`),
+          ` → ${keys[favourites[head]]} ${fixed(at(weights, token, favourites[head]))}`,
+        ),
+      ),
+    ]),
+  );
 }
 
 /**
@@ -53,28 +85,21 @@ async function pronounLinks(trace) {
   return { it: it.members[0], links };
 }
 
-/** @type {Record<string, (scene: Scene) => Promise<void>>} */
+/** @type {Scenes} */
 export const SCENES = {
   async "many-heads"(scene) {
-    const { heads, favourites, token, keys, tokenPicker, layerMenu } = await wholeLayer(scene);
-    const mark = `top:${(100 * token) / keys.length}%;height:${100 / keys.length}%`;
-    const gallery = div(
-      "gallery",
-      heads.map(({ weights }, head) =>
-        div(
-          "gallery-item",
-          h("b", { style: `color:${headColour(head)}` }, `${t("head")} ${head}`),
-          div(
-            "framed",
-            pixels(weights, { scale: "weight" }),
-            h("div", { class: "mark", style: mark }),
-          ),
-          span("", `→ ${keys[favourites[head]]} ${fixed(at(weights, token, favourites[head]))}`),
-        ),
+    const layer = await wholeLayer(scene);
+    const gallery = div("gallery");
+    scene.show(
+      toolbar(layer.tokenPicker, layer.layerMenu),
+      gallery,
+      figures(
+        figure(t("token"), "token", layer.name),
+        figure(t("heads"), "heads", layer.heads.length),
+        figure(t("heads.distinct"), "distinct", layer.distinct),
       ),
     );
-    scene.show(toolbar(tokenPicker, layerMenu), gallery);
-    gallery.style.height = `${scene.room(gallery)}px`;
+    drawGallery(scene, gallery, layer);
   },
 
   async concatenate(scene) {
@@ -86,7 +111,7 @@ export const SCENES = {
     scene.show(
       toolbar(tokenPicker, layerMenu),
       div(
-        "rows",
+        "rows tight",
         div(
           "head-outputs",
           outputs.map((z, head) =>
@@ -103,16 +128,21 @@ export const SCENES = {
         ),
         vectorRow(t("heads.output"), multiply(fromRows([joined]), w_o).data, "o"),
       ),
+      figures(
+        figure(t("heads.each"), "dk", outputs[0].length),
+        figure(t("heads.together"), "width", joined.length),
+      ),
     );
   },
 
   async pronoun(scene) {
     const { controls, state, app } = scene;
     const hasBert = app.context.models.includes(BERT);
-    const model = controls.bert && hasBert ? BERT : "en-fr";
+    const demos = await scene.demos();
+    const model = controls.bert && hasBert ? BERT : demos.model;
     const { ending } = controls;
     const traces = await Promise.all(
-      ["tired", "wide"].map((each) => scene.load({ text: pronounSentence(each) }, model)),
+      [demos.tired, demos.wide].map((text) => scene.load({ text }, model)),
     );
     const [tired, wide] = await Promise.all(traces.map(pronounLinks));
     const trace = traces[Number(ending === "wide")];
@@ -132,14 +162,12 @@ export const SCENES = {
     const first = layer === best.layer ? best.head : argmax(inLayer.map(({ animal }) => animal));
     const second = argmax(inLayer.map(({ id, adjective }) => (id.head === first ? -1 : adjective)));
     const shown = { one: [first], two: [first, second] }[controls.heads] ?? range(heads);
-    scene.facts({
-      layer,
-      head: first,
-      animal: fixed(inLayer[first].animal),
-      street: fixed(inLayer[first].street),
-      verdict: flipper
-        ? t("pronoun.flips", { layer: flipper.layer, head: flipper.head })
-        : t("pronoun.steady"),
+    const isFlipper = flipper?.layer === layer;
+    scene.decide({
+      flips: isFlipper,
+      elsewhere: !!flipper && !isFlipper,
+      steady: !flipper,
+      bert: hasBert,
     });
 
     const plot = scene.plot("lines");
@@ -165,7 +193,7 @@ export const SCENES = {
           segmented(
             t("model"),
             [
-              [false, "en-fr"],
+              [false, demos.model],
               [true, "BERT"],
             ],
             model === BERT,
@@ -175,10 +203,13 @@ export const SCENES = {
             },
           ),
       ),
-      toolbar(
-        span("field-name", t("heads")),
-        shown.map((head) => h("b", { style: `color:${headColour(head)}` }, `■ ${head}`)),
-        !hasBert && span("quiet", t("model.absent", { model: BERT })),
+      figures(
+        model !== app.context.model && !hasBert && figure(t("model"), "model", model),
+        headFigures({ layer, head: first }),
+        figure("it → animal", "animal", fixed(inLayer[first].animal)),
+        figure("it → street", "street", fixed(inLayer[first].street)),
+        shown.length > 1 &&
+          shown.map((head) => h("b", { style: `color:${headColour(head)}` }, `■\u00a0${head}`)),
       ),
       plot,
     );
@@ -191,21 +222,27 @@ export const SCENES = {
   },
 
   async "heads-quiz"(scene) {
-    const { heads, favourites, distinct, keys, token } = await wholeLayer(scene);
-    quiz(
+    const { id, info, heads, favourites, distinct, keys, token } = await wholeLayer(
       scene,
-      range(Math.min(heads.length, keys.length)).map((i) => i + 1),
-      distinct,
-      bars(
-        heads.map(({ weights }, head) => {
-          const value = at(weights, token, favourites[head]);
-          return {
-            label: `${t("head")} ${head} → ${keys[favourites[head]]}`,
-            value,
-            text: fixed(value),
-          };
-        }),
-      ),
+      "variety-quiz",
     );
+    const items = heads.map(({ weights }, head) => {
+      const value = at(weights, token, favourites[head]);
+      return {
+        label: `${t("head")} ${head} → ${keys[favourites[head]]}`,
+        value,
+        text: fixed(value),
+      };
+    });
+    const half = Math.ceil(items.length / 2);
+    quiz(scene, {
+      given: [
+        tokenLine(info.keys, token),
+        figures(headFigures({ layer: id.layer }), figure(t("heads"), "heads", heads.length)),
+      ],
+      choices: range(Math.min(heads.length, keys.length)).map((i) => i + 1),
+      right: distinct,
+      evidence: div("two-columns", bars(items.slice(0, half)), bars(items.slice(half))),
+    });
   },
 };

@@ -1,114 +1,86 @@
 // Chapter 12: what attention does not tell you.
 
 import { t } from "../core/captions.js";
-import { div, panel } from "../core/dom.js";
-import {
-  argmax,
-  column,
-  fixed,
-  largestMagnitude,
-  mean,
-  percent,
-  range,
-  sum,
-  topIndices,
-} from "../core/math.js";
+import { div, panel, span } from "../core/dom.js";
+import { argmax, fixed, largestMagnitude, mean, percent, range, sum } from "../core/math.js";
 import { marked } from "../core/words.js";
 import { bars } from "../draw/bars.js";
 import { segmented, toolbar } from "../draw/controls.js";
-import { largestTokenQuiz } from "./quiz.js";
+import { figure, figures, headFigures, shows } from "./naming.js";
+import { strongest } from "./numbers.js";
+import { largestTokenQuiz, tokenLine } from "./quiz.js";
+import { barsWithRest } from "./table.js";
 
-/**
- * For each source token, its share of all attention of a kind, and its values' mean length.
- * @param {Trace} trace
- * @param {Kind} kind
- */
-async function received(trace, kind) {
-  const heads = await Promise.all(
-    trace
-      .headsOf(kind)
-      .map(async (id) => ({
-        weights: await trace.map(id),
-        norms: (await trace.arrays(`${kind}/${id.layer}/${id.head}/norms`))[0].data,
-      })),
-  );
-  const { keys } = trace.info.kinds[kind];
-  return {
-    keys,
-    shares: keys.map((_, key) => mean(heads.map(({ weights }) => mean(column(weights, key))))),
-    lengths: keys.map((_, key) => mean(heads.map(({ norms }) => norms[key]))),
-  };
-}
-
-/** @type {Record<string, (scene: Scene) => Promise<void>>} */
+/** @type {Scenes} */
 export const SCENES = {
   async explanations(scene) {
-    const { id, info, layerMenu } = scene.focus("cross");
-    const looks = (info.scores.alignment ?? info.scores.focused)[id.layer];
-    /** @type {number[]} */
-    const effects = (await scene.ask("sweep", { kind: "cross", layer: id.layer })).header;
-    const clearest = argmax(looks);
-    const vital = argmax(effects);
+    const { id, layerMenu } = await scene.focus("translation");
+    /** @type {{looks: number[], effects: number[]}} */
+    const { looks, effects } = (await scene.ask("looks", { layer: id.layer })).header;
     /**
      * @param {number[]} values
-     * @param {number} lit
+     * @param {string} name the text's name for the head that has the largest
      */
-    const byHead = (values, lit) =>
+    const byHead = (values, name) =>
       bars(
-        range(info.heads).map((head) => ({
-          label: `${t("head")} ${head}`,
-          value: values[head],
-          text: fixed(values[head]),
-          lit: head === lit,
-        })),
+        values.map((value, head) => {
+          const lit = head === argmax(values);
+          const label = [`${t("head")} `, lit ? shows(name, head) : head];
+          return { label, value, text: fixed(value), lit };
+        }),
         largestMagnitude(values) || 1,
       );
-    scene.facts({
-      layer: id.layer,
-      clearest,
-      vital,
-      verdict: t(clearest === vital ? "limits.same" : "limits.different"),
-    });
+    scene.decide({ same: argmax(looks) === argmax(effects) });
     scene.show(
       toolbar(layerMenu),
       div(
         "panels",
-        panel(t("limits.looks"), byHead(looks, clearest)),
-        panel(t("limits.effect"), byHead(effects, vital)),
+        panel(t("limits.looks"), byHead(looks, "clearest")),
+        panel(t("limits.effect"), byHead(effects, "vital")),
       ),
+      figures(span("quiet", t("kind.cross")), headFigures({ layer: id.layer })),
     );
   },
 
   async sinks(scene) {
     const kind = scene.controls.sinks;
-    const { keys, shares, lengths } = await received(scene.trace, kind);
+    const { keys } = scene.trace.info.kinds[kind];
+    const { shares, lengths } = (await scene.anatomy()).received[kind];
+    const end = keys.length - 1;
     const filler = range(keys.length).filter(
       (key) => keys[key].special || /^\p{P}+$/u.test(keys[key].label),
     );
-    const shown = topIndices(
-      shares.map((share, key) => share + Number(keys[key].special)),
-      10,
-    );
-    /**
-     * @param {number[]} values
-     * @param {(value: number) => string} format
-     */
-    const byToken = (values, format) =>
-      bars(
-        shown.map((key) => ({
-          label: marked(keys[key]),
-          value: values[key],
-          text: format(values[key]),
-          lit: filler.includes(key),
-        })),
-        largestMagnitude(values),
-      );
-    scene.facts({
-      share: percent(sum(filler.map((key) => shares[key]))),
-      even: percent(filler.length / keys.length),
-      end: fixed(lengths[keys.length - 1]),
-      usual: fixed(mean(lengths)),
-    });
+    /** @param {number} rows */
+    function panels(rows) {
+      const selection = strongest(shares, rows, [end]);
+      /**
+       * @param {number[]} values
+       * @param {(value: number) => string} format
+       */
+      const byToken = (values, format) =>
+        barsWithRest(
+          selection,
+          (key) => ({
+            label: marked(keys[key]),
+            value: values[key],
+            text:
+              values === lengths && key === end
+                ? shows("end", format(values[key]))
+                : format(values[key]),
+            lit: filler.includes(key),
+          }),
+          (rest) => {
+            const value = mean(rest.map((key) => values[key]));
+            return { value, text: t("limits.each", { value: format(value) }) };
+          },
+          largestMagnitude(values),
+        );
+      return [
+        panel(t("limits.received"), byToken(shares, percent)),
+        panel(t("limits.length"), byToken(lengths, fixed)),
+      ];
+    }
+    const part = div("panels");
     scene.show(
       toolbar(
         segmented(
@@ -118,16 +90,19 @@ export const SCENES = {
           (sinks) => scene.adjust({ sinks }),
         ),
       ),
-      div(
-        "panels",
-        panel(t("limits.received"), byToken(shares, percent)),
-        panel(t("limits.length"), byToken(lengths, fixed)),
+      part,
+      figures(
+        figure(t("limits.filler"), "share", percent(sum(filler.map((key) => shares[key])))),
+        figure(t("limits.even"), "even", percent(filler.length / keys.length)),
+        figure(t("limits.usual"), "usual", fixed(mean(lengths))),
       ),
     );
+    scene.fitRows(part, panels);
   },
 
   async "limits-quiz"(scene) {
-    const { keys, shares } = await received(scene.trace, "decoder");
-    largestTokenQuiz(scene, keys.map(marked), shares, percent);
+    const { keys } = scene.trace.info.kinds.decoder;
+    const { shares } = (await scene.anatomy()).received.decoder;
+    largestTokenQuiz(scene, tokenLine(keys), keys.map(marked), shares, percent);
   },
 };

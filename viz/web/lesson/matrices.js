@@ -1,14 +1,14 @@
 // Chapter 4: the matrix form. Pointing at a cell lights the row and column that made it.
 
 import { t } from "../core/captions.js";
-import { div, fill, h, span } from "../core/dom.js";
+import { div, em, fill, h, span } from "../core/dom.js";
 import {
-  at,
   clamp,
   column,
   columns,
   dot,
   fixed,
+  grouped,
   multiply,
   range,
   row,
@@ -16,9 +16,10 @@ import {
 } from "../core/math.js";
 import { toolbar } from "../draw/controls.js";
 import { cellAt, pixels } from "../draw/pixels.js";
+import { band, Edges } from "./labelled.js";
+import { figure, figures, says, shows } from "./naming.js";
 import { quiz } from "./quiz.js";
 
-const MOST_LABELS = 14;
 const MOVES = /** @type {Record<string, [number, number]>} */ ({
   ArrowUp: [-1, 0],
   ArrowDown: [1, 0],
@@ -44,19 +45,26 @@ function product(scene, controls, [a, b, c], rowNames, firstRow, colNames) {
     div(`framed role-${role}`, pixels(values, { scale }), marks[i]),
   );
   const title = (/** @type {Factor} */ { name, role, values }) =>
-    h("b", { class: `role-${role}` }, name, span("quiet", ` ${values.rows} × ${values.cols}`));
+    h(
+      "b",
+      { class: `role-${role}` },
+      name,
+      " ",
+      span(
+        "quiet shape",
+        values === a.values ? shows("n", values.rows) : values.rows,
+        ` × ${values.cols}`,
+      ),
+    );
+  const names = div("row-names");
+  const edges = new Edges(scene.stage, 0.9 * em(scene.stage));
   let cell = [firstRow, 0];
 
   /** @param {number[]} place */
   function light([r, col]) {
     cell = [clamp(r, 0, c.values.rows - 1), clamp(col, 0, c.values.cols - 1)];
-    const band = (
-      /** @type {number} */ index,
-      /** @type {number} */ count,
-      /** @type {string[]} */ [from, size],
-    ) => `${from}:${(100 * index) / count}%;${size}:${100 / count}%;`;
-    const across = band(cell[0], c.values.rows, ["top", "height"]);
-    const down = band(cell[1], c.values.cols, ["left", "width"]);
+    const across = band(cell[0], c.values.rows, "row");
+    const down = band(cell[1], c.values.cols, "column");
     [across, down, across + down].forEach((style, i) => (marks[i].style.cssText = style));
     const u = row(a.values, cell[0]);
     const v = column(b.values, cell[1]);
@@ -66,15 +74,14 @@ function product(scene, controls, [a, b, c], rowNames, firstRow, colNames) {
       " × ",
       span(`role-${b.role}`, fixed(v[i])),
     ]);
-    fill(
+    fill(names, edges.left(rowNames, result.offsetHeight / rowNames.length, cell[0]));
+    scene.redraw(
       readout,
       `[${rowNames[cell[0]]}, ${colNames?.[cell[1]] ?? cell[1]}] = `,
       terms,
-      u.length > 2 && " + …",
-      " = ",
-      h("b", { "data-cell": String(cell) }, fixed(dot(u, v), 3)),
+      u.length > 2 ? [" + … (", says("matrices.terms", { terms: u.length }), ") = "] : " ≈ ",
+      h("b", { "data-cell": String(cell) }, shows("value", fixed(dot(u, v), 3))),
     );
-    scene.facts({ terms: u.length, value: fixed(at(c.values, cell[0], cell[1]), 3) });
   }
 
   Object.assign(result, { tabIndex: 0, role: "application", ariaLabel: t("matrices.point") });
@@ -91,22 +98,22 @@ function product(scene, controls, [a, b, c], rowNames, firstRow, colNames) {
     span(""),
     div("corner", title(b), " →"),
     top,
-    div("row-names", rowNames.length <= MOST_LABELS && rowNames.map((name) => span("", name))),
+    names,
     left,
     result,
     span(""),
     title(a),
     title(c),
   );
-  light(cell);
   scene.show(controls, grid, readout);
-  grid.style.height = `${scene.room(grid, 2)}px`;
+  light(cell); // the readout takes its room first, and then the labels follow the rows' height
+  grid.style.height = `${scene.room(grid)}px`;
+  light(cell);
 }
 
 /** @param {Scene} scene */
 async function setUp(scene) {
-  const focus = scene.focus("encoder");
-  scene.facts({ n: focus.keys.length, dk: focus.info.width });
+  const focus = await scene.focus("pattern");
   return {
     ...focus,
     head: await scene.trace.head(focus.id),
@@ -114,7 +121,7 @@ async function setUp(scene) {
   };
 }
 
-/** @type {Record<string, (scene: Scene) => Promise<void>>} */
+/** @type {Scenes} */
 export const SCENES = {
   async project(scene) {
     const { id, head, keys, token, controls } = await setUp(scene);
@@ -175,12 +182,17 @@ export const SCENES = {
       head: { weights, q },
     } = await setUp(scene);
     const n = q.rows;
-    scene.facts({ cells: weights.data.length, doubled: 4 * weights.data.length });
-    quiz(
-      scene,
-      [`${n} × ${q.cols}`, `${n} × ${n}`, `${q.cols} × ${q.cols}`, `1 × ${n}`],
-      `${weights.rows} × ${weights.cols}`,
-      div("framed square", pixels(weights, { scale: "weight" })),
-    );
+    quiz(scene, {
+      given: figures(figure(t("tokens"), "n", n), figure(t("matrices.width"), "dk", q.cols)),
+      choices: [`${n} × ${q.cols}`, `${n} × ${n}`, `${q.cols} × ${q.cols}`, `1 × ${n}`],
+      right: `${weights.rows} × ${weights.cols}`,
+      evidence: [
+        div("framed square", pixels(weights, { scale: "weight" })),
+        figures(
+          figure(t("matrices.weights"), "cells", grouped(n * n)),
+          figure(t("matrices.doubled"), "doubled", grouped(4 * n * n)),
+        ),
+      ],
+    });
   },
 };

@@ -1,14 +1,21 @@
 // Chapters 10 and 11: decoding, and how training differs from it.
 
 import { t } from "../core/captions.js";
-import { div, h, messageOf, notice, scroller, span } from "../core/dom.js";
-import { ascending, fixed, grouped, mean, percent, range, row } from "../core/math.js";
+import { div, h, messageOf, notice, span } from "../core/dom.js";
+import { argmax, ascending, fixed, grouped, mean, percent, range, row, sum } from "../core/math.js";
 import { marked } from "../core/words.js";
 import { bars, meter } from "../draw/bars.js";
 import { slider, textBox, toolbar } from "../draw/controls.js";
 import { vectorRow } from "../draw/pixels.js";
 import { createPlayer } from "../views/player.js";
-import { largestTokenQuiz, quiz } from "./quiz.js";
+import { figure, figures, says, shows } from "./naming.js";
+import { strongest } from "./numbers.js";
+import { largestTokenQuiz, quiz, tokenLine } from "./quiz.js";
+import { table } from "./table.js";
+
+const CANDIDATES = 5;
+const MOST_PAIRS = 12;
+const RECENT = 4;
 
 const loss = (/** @type {Step} */ step) => -Math.log(Math.max(step.chosen.probability, 1e-45));
 
@@ -19,7 +26,7 @@ const loss = (/** @type {Step} */ step) => -Math.log(Math.max(step.chosen.probab
 async function teacherForced(scene) {
   const { trace, controls } = scene;
   const { request } = trace.origin;
-  const reference = controls.reference || trace.info.output;
+  const reference = (scene.app.can.run && controls.reference) || trace.info.output;
   if (reference === trace.info.output) return { reference, trace };
   try {
     return {
@@ -35,113 +42,133 @@ async function teacherForced(scene) {
 const chips = (tokens, className = "") =>
   tokens.map((token) => span(`chip ${className}`, marked(token)));
 
-/** @type {Record<string, (scene: Scene) => Promise<void>>} */
+/**
+ * What each position read, what it should have said, and what that cost.
+ * @param {Trace} trace
+ * @param {number} rows
+ * @param {boolean} narrow
+ */
+function lossTable({ info }, rows, narrow) {
+  const { steps, predicted } = info;
+  const losses = steps.map(loss);
+  const longest = Math.max(3, ...losses);
+  /**
+   * @param {number} value
+   * @param {Child} text
+   */
+  const lossCell = (value, text = fixed(value)) => div("weight-cell", meter(value / longest), text);
+  /** @type {import("./table.js").Column[]} */
+  const columns = [
+    {
+      id: "loss-reads",
+      title: t("training.reads"),
+      cell: (i) => marked(info.kinds.decoder.keys[i]),
+      total: says("training.mean", { count: steps.length }),
+    },
+    { id: "loss-target", title: t("training.target"), cell: (i) => marked(predicted[i]) },
+    {
+      id: "loss-guess",
+      title: t("training.guess"),
+      cell(i) {
+        const [best] = steps[i].candidates;
+        return best.id === steps[i].chosen.id
+          ? span("quiet", marked(predicted[i]))
+          : span("warning", best.label);
+      },
+    },
+    {
+      id: "loss-p",
+      title: t("training.probability"),
+      cell: (i) => percent(steps[i].chosen.probability),
+    },
+    {
+      id: "loss-value",
+      title: t("training.loss"),
+      cell: (i) => lossCell(losses[i]),
+      rest: (rest) => `≤ ${fixed(Math.max(...rest.map((i) => losses[i])))}`,
+      total: shows("loss", fixed(mean(losses))),
+    },
+  ];
+  const drawn = columns.filter(({ id }) => !narrow || id !== "loss-guess");
+  return div("losses", table(drawn, strongest(losses, rows), argmax(losses)));
+}
+
+/** @type {Scenes} */
 export const SCENES = {
   async logits(scene) {
-    const { token, tokenPicker } = scene.focus("cross");
-    const { candidates } = scene.trace.info.steps[token];
-    const [outputs, all] = await scene.trace.arrays("decoder/output", "logits");
-    const logits = row(all, token);
-    scene.facts({
-      vocabulary: grouped(all.cols),
-      token: candidates[0].label,
-      logit: fixed(logits[candidates[0].id]),
-      probability: percent(candidates[0].probability),
-    });
+    const { token, tokenPicker } = await scene.focus("doubt");
+    const { ours, logits } = await scene.anatomy();
+    const candidates = scene.trace.info.steps[token].candidates.slice(0, CANDIDATES);
+    const [outputs] = await scene.trace.arrays("decoder/output");
+    const left = Math.max(0, 1 - sum(candidates.map(({ probability }) => probability)));
+    const others = grouped(ours.vocab_size - candidates.length);
+    const linear = says(
+      "output.linear",
+      { count: grouped(ours.vocab_size) },
+      { count: "vocabulary" },
+    );
     scene.show(
       toolbar(tokenPicker),
       div(
         "rows",
         vectorRow(t("output.vector"), row(outputs, token), "z"),
-        span("flow-arrow", `↓ ${t("output.linear", { count: all.cols })}  ↓ softmax`),
-        bars(
-          candidates
-            .slice(0, 6)
-            .map(({ id, label, probability }, i) => ({
-              label,
-              value: probability,
-              text: `logit ${fixed(logits[id], 1)} → ${percent(probability)}`,
-              lit: i === 0,
-            })),
-        ),
+        span("flow-arrow", "↓ ", linear, "  ↓ softmax"),
       ),
+      bars([
+        ...candidates.map(({ label, probability }, i) => {
+          const best = (/** @type {string} */ name, /** @type {string} */ text) =>
+            i ? text : shows(name, text);
+          const logit = best("logit", fixed(logits[token][i], 1));
+          return {
+            label: best("token", label),
+            value: probability,
+            text: ["logit ", logit, " → ", best("probability", percent(probability))],
+            lit: !i,
+          };
+        }),
+        { label: t("rest", { count: others }), value: left },
+      ]),
     );
   },
 
   async loop(scene) {
     const host = scene.plot("player");
     const { memory, app } = scene;
-    const runs = scene.trace.info.steps.length;
-    scene.facts({
-      runs,
-      tokens: scene.trace.info.predicted.filter(({ special }) => !special).length,
-    });
     if (!host.isConnected) memory.player = createPlayer(host, app, { compact: true });
     scene.show(host);
     await memory.player.update(() => scene.room(memory.player.panelRow, 3.2));
   },
 
   async "decoding-quiz"(scene) {
-    const { predicted, steps } = scene.trace.info;
-    const tokens = predicted.filter(({ special }) => !special).length;
-    scene.facts({ tokens, runs: steps.length });
-    quiz(
-      scene,
-      ascending(1, tokens, tokens + 1, 2 * tokens + 2),
-      steps.length,
-      div("chips", chips(predicted)),
-    );
+    const { predicted, steps, truncated } = scene.trace.info;
+    const tokens = steps.length - Number(!truncated);
+    scene.decide({ ended: !truncated });
+    quiz(scene, {
+      given: figures(figure(t("output.tokens"), "tokens", tokens)),
+      choices: ascending(1, tokens, tokens + 1, 2 * tokens + 2),
+      right: steps.length,
+      evidence: div(
+        `chips all ${predicted.length > 2 * MOST_PAIRS ? "many" : ""}`,
+        chips(predicted.slice(0, tokens)),
+        chips(predicted.slice(tokens), "predicted"),
+      ),
+    });
   },
 
   async "teacher-forcing"(scene) {
     const { reference, trace, problem } = await teacherForced(scene);
-    const { steps } = trace.info;
-    const reads = trace.info.kinds.decoder.keys;
-    const losses = steps.map(loss);
-    const top = Math.max(3, ...losses);
-    scene.facts({ count: steps.length, loss: fixed(mean(losses)) });
     const edit = (/** @type {string} */ text) => scene.adjust({ reference: text });
+    const part = div("");
     scene.show(
-      toolbar(textBox(t("training.reference"), reference, edit)),
-      problem && notice(problem, "error"),
-      scroller(
-        t("training.loss"),
-        h(
-          "table",
-          { class: "losses" },
-          h(
-            "thead",
-            {},
-            h(
-              "tr",
-              {},
-              ["reads", "target", "guess", "probability", "loss"].map((key) =>
-                h("th", { scope: "col" }, t(`training.${key}`)),
-              ),
-            ),
-          ),
-          h(
-            "tbody",
-            {},
-            steps.map((step, i) =>
-              h(
-                "tr",
-                {},
-                h("td", {}, marked(reads[i])),
-                h("th", { scope: "row" }, step.chosen.label),
-                h(
-                  "td",
-                  { class: step.candidates[0].id === step.chosen.id ? "quiet" : "warning" },
-                  step.candidates[0].label,
-                ),
-                h("td", {}, percent(step.chosen.probability)),
-                h("td", {}, div("weight-cell", meter(losses[i] / top), fixed(losses[i]))),
-              ),
-            ),
-          ),
-        ),
+      toolbar(
+        scene.app.can.run
+          ? textBox(t("training.reference"), reference, edit)
+          : [span("field-name", t("training.reference")), span("excerpt", reference)],
       ),
+      problem && notice(problem, "error"),
+      part,
     );
+    scene.fitRows(part, (rows) => lossTable(trace, rows, scene.app.narrow));
   },
 
   async "two-ways"(scene) {
@@ -149,30 +176,36 @@ export const SCENES = {
     const reads = kinds.decoder.keys;
     const runs = div("runs");
     const run = (/** @type {number} */ index, /** @type {Child} */ content) =>
-      div("run", span("quiet", t("training.run", { count: index + 1 })), div("chips", content));
+      div("run", span("quiet", t("training.run", { count: index + 1 })), div("chips all", content));
     /** @param {number} last */
-    function draw(last) {
-      const indices = range(last + 1).slice(-4);
-      runs.replaceChildren(
-        ...indices.map((i) =>
+    const recentRuns = (last) =>
+      range(last + 1)
+        .slice(-RECENT)
+        .map((i) =>
           run(i, [
-            i > 4 && "…",
-            chips(reads.slice(Math.max(0, i - 4), i + 1)),
+            i >= RECENT && "…",
+            chips(reads.slice(Math.max(0, i + 1 - RECENT), i + 1)),
             "→",
             chips([predicted[i]], "predicted"),
           ]),
-        ),
-      );
-    }
-    const start = Math.min(scene.controls.run ?? 3, predicted.length - 1);
-    draw(start);
-    scene.facts({ runs: predicted.length });
+        );
+    const start = Math.min(scene.controls.run ?? RECENT - 1, predicted.length - 1);
+    const { shown, rest } = strongest(
+      predicted.map((_, i) => -i),
+      MOST_PAIRS,
+      [predicted.length - 1],
+    );
+    const pair = (/** @type {number} */ i) => [
+      i === (rest.at(-1) ?? NaN) + 1 && span("quiet", `… ${t("rest", { count: rest.length })} …`),
+      div("shift", chips([reads[i]]), chips([predicted[i]], "predicted")),
+    ];
+    scene.redraw(runs, recentRuns(start));
     scene.show(
-      h("h3", {}, t("training.parallel")),
-      run(
-        0,
-        predicted.map((token, i) => div("shift", chips([reads[i]]), chips([token], "predicted"))),
+      toolbar(
+        h("h3", {}, t("training.parallel")),
+        figure(t("training.predictions"), "runs", predicted.length),
       ),
+      run(0, shown.map(pair)),
       toolbar(
         h("h3", {}, t("training.loop")),
         slider(
@@ -180,9 +213,9 @@ export const SCENES = {
           { min: 0, max: predicted.length - 1, value: start },
           (index) => {
             scene.adjustQuietly({ run: index });
-            draw(index);
+            scene.redraw(runs, recentRuns(index));
           },
-          (value) => String(value + 1),
+          (value) => `${value + 1} / ${predicted.length}`,
         ),
       ),
       runs,
@@ -190,12 +223,7 @@ export const SCENES = {
   },
 
   async "training-quiz"(scene) {
-    const { steps } = (await teacherForced(scene)).trace.info;
-    largestTokenQuiz(
-      scene,
-      steps.map(({ chosen }) => chosen.label),
-      steps.map(loss),
-      fixed,
-    );
+    const { steps, predicted } = (await teacherForced(scene)).trace.info;
+    largestTokenQuiz(scene, tokenLine(predicted), predicted.map(marked), steps.map(loss), fixed);
   },
 };

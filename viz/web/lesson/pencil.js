@@ -2,9 +2,13 @@
 
 import { t } from "../core/captions.js";
 import { div, fill, h, span } from "../core/dom.js";
-import { at, attend, clamp, fixed, matrix, range } from "../core/math.js";
+import { attend, matrix, range } from "../core/math.js";
 import { segmented, toolbar } from "../draw/controls.js";
-import { calculation } from "../views/calculation.js";
+import { PENCIL_LIMIT } from "../fields/lesson.js";
+import { parseNumber } from "./numbers.js";
+import { working } from "./working.js";
+
+/** @typedef {import("../draw/controls.js").ControlEvent} ControlEvent */
 
 const NAMES = ["A", "B", "C"];
 const WIDTH = 4;
@@ -19,23 +23,61 @@ const ROLES = ["q", "k", "v"];
 const place = (role, token, column) =>
   (ROLES.indexOf(role) * NAMES.length + token) * WIDTH + column;
 
+/** @type {typeof segmented} */
+const choice = (key, ...rest) =>
+  div("field", span("field-name", t(key)), segmented(t(key), ...rest));
+
 /** @param {Scene} scene */
 export async function pencil(scene) {
   const count = scene.controls.pencil_tokens;
-  const query = Math.min(scene.controls.pencil_query, count - 1);
+  const token = Math.min(scene.controls.pencil_query, count - 1);
   const result = div("");
+  const complaint = h("p", { class: "warning", role: "alert" });
+  const { memory } = scene;
 
   function draw() {
     const [q, k, v] = ROLES.map((role) =>
       matrix(count, WIDTH, (r, c) => scene.controls.pencil[place(role, r, c)]),
     );
     const head = attend({ q, k, v, scale: 1 / Math.sqrt(q.cols), bias: null, mask: null });
-    scene.facts({
-      token: NAMES[query],
-      dot: fixed(at(head.dots, query, 1)),
-      weight: fixed(at(head.weights, query, 1), 3),
+    const query = { head, token, name: NAMES[token], keys: NAMES.slice(0, count) };
+    scene.redraw(result, working(query, { stage: "pencil", rows: count, narrow: false, key: 1 }));
+  }
+
+  /**
+   * @param {number} index
+   * @param {string} label
+   */
+  function numberBox(index, label) {
+    /** @param {ControlEvent} event */
+    function read({ currentTarget: box, type }) {
+      const typed = parseNumber(box.value);
+      const usable = typed !== null && Math.abs(typed) <= PENCIL_LIMIT;
+      // On the way to "100" the box held 1 and 10, neither of which was meant.
+      const value = usable ? typed : memory.beforeEdit;
+      scene.adjustQuietly({ pencil: scene.controls.pencil.with(index, value) });
+      const unfinished = type === "input" && typed === null;
+      box.ariaInvalid = String(!usable && !unfinished);
+      const values = { text: box.value, limit: PENCIL_LIMIT, value };
+      fill(complaint, !usable && !unfinished && t("pencil.refused", values));
+      if (!usable && type === "change") {
+        box.value = String(value);
+        box.ariaInvalid = "false";
+      }
+      draw();
+    }
+    return h("input", {
+      type: "text",
+      value: scene.controls.pencil[index],
+      autocomplete: "off",
+      "aria-label": label,
+      onfocus: () => (memory.beforeEdit = scene.controls.pencil[index]),
+      oninput: read,
+      onchange(/** @type {ControlEvent} */ event) {
+        read(event);
+        memory.beforeEdit = scene.controls.pencil[index];
+      },
     });
-    fill(result, calculation(head, query, NAMES[query], NAMES.slice(0, count), { numbers: true }));
   }
 
   /** @param {string} role */
@@ -45,37 +87,16 @@ export async function pencil(scene) {
       h("b", { class: "editor-name" }, t(`matrix.${role}`)),
       range(count).map((r) => [
         h("b", {}, NAMES[r]),
-        range(WIDTH).map((c) => {
-          const index = place(role, r, c);
-          const value = scene.controls.pencil[index];
-          const box = h("input", {
-            type: "number",
-            value,
-            min: -99,
-            max: 99,
-            step: "any",
-            "aria-label": `${role} ${NAMES[r]} ${c}`,
-          });
-          box.addEventListener("input", () => {
-            const typed = clamp(box.valueAsNumber || 0, -99, 99);
-            scene.adjustQuietly({
-              pencil: scene.controls.pencil.map((old, i) => (i === index ? typed : old)),
-            });
-            draw();
-          });
-          box.addEventListener("change", () => (box.value = String(scene.controls.pencil[index])));
-          return box;
-        }),
+        range(WIDTH).map((c) => numberBox(place(role, r, c), `${role} ${NAMES[r]} ${c}`)),
       ]),
     );
 
   draw();
   scene.show(
-    span("toy-label", t("toy.numbers")),
     toolbar(
-      span("field-name", t("tokens")),
-      segmented(
-        t("tokens"),
+      span("toy-label", t("toy.numbers")),
+      choice(
+        "tokens",
         [
           [2, "2"],
           [3, "3"],
@@ -83,15 +104,15 @@ export async function pencil(scene) {
         count,
         (value) => scene.adjust({ pencil_tokens: value }),
       ),
-      span("field-name", t("query")),
-      segmented(
-        t("query"),
+      choice(
+        "query",
         range(count).map((i) => [i, NAMES[i]]),
-        query,
+        token,
         (value) => scene.adjust({ pencil_query: value }),
       ),
     ),
     div("editors", ROLES.map(editor)),
     result,
+    complaint,
   );
 }

@@ -3,14 +3,16 @@
 import { t } from "../core/captions.js";
 import { div, h, hint, notice, span } from "../core/dom.js";
 import { at, column, dot, fixed, matrix, norm, range, row } from "../core/math.js";
-import { SHUFFLES } from "../core/store.js";
 import { marked } from "../core/words.js";
 import { bars } from "../draw/bars.js";
 import { button, segmented, slider, toolbar } from "../draw/controls.js";
 import { curves } from "../draw/curves.js";
 import { heatmap } from "../draw/heatmap.js";
+import { SHUFFLES } from "../fields/lesson.js";
 import { drawPanels, drawPositions } from "../views/vectors.js";
-import { quiz } from "./quiz.js";
+import { figure, figures, shows } from "./naming.js";
+import { sinusoids } from "./numbers.js";
+import { quiz, tokenLine } from "./quiz.js";
 
 const ROUNDING = 1e-3;
 const SCHEMES = /** @type {Record<string, string[]>} */ ({
@@ -20,55 +22,32 @@ const SCHEMES = /** @type {Record<string, string[]>} */ ({
 });
 
 /**
- * The paper's formula.
- * @param {number} length
- * @param {number} width
+ * A sentence of one word cannot be shuffled, so the server may have borrowed another.
+ * @param {Scene} scene
  */
-export function sinusoids(length, width, base = 10000, interleaved = true) {
-  return matrix(length, width, (position, i) => {
-    const pair = interleaved ? i >> 1 : i % (width / 2);
-    const isSine = interleaved ? i % 2 === 0 : i < width / 2;
-    return (isSine ? Math.sin : Math.cos)(position / base ** ((2 * pair) / width));
-  });
+async function shuffled(scene) {
+  const { header, arrays } = await scene.ask("shuffle", { seed: scene.controls.shuffle });
+  /** @type {{borrowed: string, tokens: Token[], order: number[], largest: Record<string, number>}} */
+  const found = header;
+  scene.decide({ borrowed: !!found.borrowed });
+  return { ...found, arrays };
 }
 
-/** @param {Scene} scene */
-async function shuffled(scene) {
-  const answer = await scene.ask("shuffle", { seed: scene.controls.shuffle });
-  /** @type {number[]} */
-  const order = answer.header;
-  /** @param {string} mode */
-  function compare(mode) {
-    const [before, after] = ["original", "shuffled"].map(
-      (name) => /** @type {Matrix} */ (answer.arrays.get(`${mode}/${name}`)),
-    );
-    const change = matrix(
-      after.rows,
-      after.cols,
-      (r, c) => at(after, r, c) - at(before, order[r], c),
-    );
-    return {
-      before,
-      after,
-      change,
-      largest: Math.max(...range(change.rows).map((r) => norm(row(change, r)))),
-    };
-  }
-  return { order, on: compare("on"), off: compare("off") };
-}
+const modelWidth = async (/** @type {Scene} */ scene) => (await scene.anatomy()).ours.d_model;
 
 const positions = (/** @type {number} */ count) => range(count).map(String);
 
-/** @type {Record<string, (scene: Scene) => Promise<void>>} */
+/** @type {Scenes} */
 export const SCENES = {
   async shuffle(scene) {
-    const { order, on, off } = await shuffled(scene);
+    const { tokens, order, largest, arrays } = await shuffled(scene);
     const { controls } = scene;
     const plot = scene.plot("panels");
-    const { before, after, change } = controls.positions ? on : off;
-    const names = scene.trace.info.kinds.encoder.keys.map(marked);
+    const [before, after, change] = ["original", "shuffled", "change"].map(
+      (name) => /** @type {Matrix} */ (arrays.get(`${controls.positions ? "on" : "off"}/${name}`)),
+    );
+    const names = tokens.map(marked);
     const moved = order.map((index) => names[index]);
-    scene.facts({ off: fixed(off.largest, 3), on: fixed(on.largest, 3) });
     scene.show(
       toolbar(
         segmented(
@@ -85,10 +64,13 @@ export const SCENES = {
         ),
       ),
       plot,
+      figures(
+        span("", t("position.largest")),
+        ["off", "on"].map((mode) => figure(t(`position.${mode}`), mode, fixed(largest[mode], 3))),
+      ),
     );
-    // Any 24 dimensions tell the story, and few enough can be compared by eye.
-    const look = (/** @type {Matrix} */ m, /** @type {string[]} */ rows) => ({
-      values: matrix(m.rows, Math.min(24, m.cols), (r, c) => at(m, r, c)),
+    const look = (/** @type {Matrix} */ values, /** @type {string[]} */ rows) => ({
+      values,
       rows,
       scale: /** @type {const} */ ("signed"),
       limit: 1.5,
@@ -108,8 +90,12 @@ export const SCENES = {
   async table(scene) {
     const plot = scene.plot("table");
     const values = sinusoids(6, 4);
-    scene.facts({ width: (await scene.trace.arrays("encoder/sum"))[0].cols });
-    scene.show(h("span", { class: "toy-label" }, t("toy.formula")), plot);
+    const width = await modelWidth(scene);
+    scene.show(
+      span("toy-label", t("toy.formula")),
+      plot,
+      figures(figure(t("position.model"), "width", width)),
+    );
     await heatmap(plot, {
       values,
       rows: positions(6),
@@ -168,14 +154,17 @@ export const SCENES = {
 
   async waves(scene) {
     const plot = scene.plot("waves");
-    const width = (await scene.trace.arrays("encoder/sum"))[0].cols;
+    const width = await modelWidth(scene);
     const values = sinusoids(65, width);
+    const readout = figures();
     /** @param {number} first */
     function draw(first) {
-      scene.facts({
-        dimension: first,
-        wavelength: fixed(2 * Math.PI * 10000 ** (first / width), 1),
-      });
+      const wavelength = fixed(2 * Math.PI * 10000 ** (first / width), 1);
+      scene.redraw(
+        readout,
+        figure(t("position.dimension"), "dimension", first),
+        figure(t("position.wavelength"), "wavelength", wavelength),
+      );
       const lines = ["sin", "cos"].map((name, i) => ({
         name: `${first + i}: ${name}`,
         x: range(65),
@@ -202,17 +191,19 @@ export const SCENES = {
         ),
       ),
       plot,
+      readout,
     );
     await draw(start);
   },
 
   async similarity(scene) {
     const plot = scene.plot("similarity");
-    const width = (await scene.trace.arrays("encoder/sum"))[0].cols;
+    const width = await modelWidth(scene);
     const encoding = sinusoids(32, width);
     const values = matrix(32, 32, (r, c) => dot(row(encoding, r), row(encoding, c)) / (width / 2));
-    scene.facts({ near: fixed(at(values, 0, 1)), far: fixed(at(values, 0, 20)) });
-    scene.show(plot);
+    const apart = (/** @type {string} */ name, /** @type {number} */ count) =>
+      figure(t("position.apart", { count }), name, fixed(at(values, 0, count)));
+    scene.show(plot, figures(apart("near", 1), apart("far", 20)));
     await heatmap(plot, {
       values,
       rows: positions(32),
@@ -231,12 +222,15 @@ export const SCENES = {
     const word = norm(row(embeddings, 0));
     const x = range(21);
     const encoding = sinusoids(21, embeddings.cols);
-    scene.facts({
-      word: fixed(word, 1),
-      index: fixed(20 * Math.sqrt(embeddings.cols), 0),
-      wave: fixed(norm(row(encoding, 20)), 1),
-    });
-    scene.show(plot);
+    scene.show(
+      plot,
+      figures(
+        span("", t("position.twenty")),
+        figure(t("position.index"), "index", fixed(20 * Math.sqrt(embeddings.cols), 0)),
+        figure(t("positions.embedding"), "word", fixed(word, 1)),
+        figure(t("position.sinusoidal"), "wave", fixed(norm(row(encoding, 20)), 1)),
+      ),
+    );
     await curves(plot, {
       xTitle: t("position.axis"),
       yTitle: t("position.size"),
@@ -268,11 +262,10 @@ export const SCENES = {
     );
     const explanation = hint(t(`positions.${scheme}`));
     if (!model) {
-      return scene.show(
-        choices,
-        explanation,
-        notice(t("model.absent", { model: SCHEMES[scheme][0] })),
-      );
+      // Only whoever runs the app can open another model, and not from inside Present.
+      const canOpen = scene.app.context.owner && !scene.state.present;
+      const absent = t(canOpen ? "model.absent" : "model.away", { model: SCHEMES[scheme][0] });
+      return scene.show(choices, explanation, notice(absent));
     }
     const trace = await scene.load(scene.trace.origin.request, model);
     scene.show(choices, explanation, plot);
@@ -280,29 +273,27 @@ export const SCENES = {
       plot,
       trace,
       { kind: trace.kinds[0], layer: 0, head: 0 },
-      scene.room(plot, 3),
+      scene.room(plot, 2.8),
     );
   },
 
   async "position-quiz"(scene) {
-    const { on, off } = await shuffled(scene);
-    const answers = ["quiz.unchanged", "quiz.slightly", "quiz.greatly"].map((key) => t(key));
-    scene.facts({ off: fixed(off.largest, 3), on: fixed(on.largest, 3) });
-    quiz(
-      scene,
-      answers,
-      answers[off.largest < ROUNDING ? 0 : off.largest < 1 ? 1 : 2],
-      div(
+    const { tokens, order, largest } = await shuffled(scene);
+    const choices = ["quiz.unchanged", "quiz.slightly", "quiz.greatly"].map((key) => t(key));
+    const bar = (/** @type {string} */ mode) => ({
+      label: t(`position.${mode}`),
+      value: largest[mode],
+      text: shows(mode, fixed(largest[mode], 3)),
+    });
+    quiz(scene, {
+      given: tokenLine(order.map((index) => tokens[index])),
+      choices,
+      right: choices[largest.off < ROUNDING ? 0 : largest.off < 1 ? 1 : 2],
+      evidence: div(
         "",
-        h("h3", {}, t("position.change")),
-        bars(
-          [
-            { label: t("position.off"), value: off.largest, text: fixed(off.largest, 3) },
-            { label: t("position.on"), value: on.largest, text: fixed(on.largest, 3) },
-          ],
-          on.largest || 1,
-        ),
+        h("h3", {}, t("position.largest")),
+        bars(["off", "on"].map(bar), largest.on || 1),
       ),
-    );
+    });
   },
 };

@@ -1,20 +1,41 @@
 // Predict, then reveal. The right answer always comes from the live numbers.
 
 import { t } from "../core/captions.js";
-import { div, h } from "../core/dom.js";
+import { div, h, span } from "../core/dom.js";
 import { ascending, ranking } from "../core/math.js";
+import { marked } from "../core/words.js";
 import { bars } from "../draw/bars.js";
 import { button } from "../draw/controls.js";
+import { says, shows } from "./naming.js";
+
+const TOKEN_OPTIONS = 5;
+
+/**
+ * A sentence as its tokens, of which the text can quote one as {{token}}.
+ * @param {Token[]} tokens
+ * @param {number} [index]
+ */
+export const tokenLine = (tokens, index) =>
+  div(
+    "token-line",
+    tokens.map((token, i) => [
+      i === index ? shows("token", marked(token)) : span("", marked(token)),
+      " ",
+    ]),
+  );
 
 /**
  * @param {Scene} scene
- * @param {(string | number)[]} choices
- * @param {string | number} right
- * @param {Child} [evidence] shown once the reader has answered
+ * @param {{given: Child, choices: (string | number)[], right: string | number, evidence: Child}}
+ *   question `given` is what it is asked about; `evidence` shows once it is answered
  */
-export function quiz(scene, choices, right, evidence) {
+export function quiz(scene, { given, choices, right, evidence }) {
   const options = [...new Set([...choices, right].map(String))];
-  const question = JSON.stringify([scene.state.at, scene.trace.origin, options]);
+  const about = div("given", given);
+  const { at, token, layer, head } = scene.state;
+  // Anything that makes it another question: two tokens can share their options and their name.
+  const asked = [at, token, layer, head, scene.trace.origin, about.textContent, options, right];
+  const question = JSON.stringify(asked);
   const guess = scene.memory.question === question ? scene.memory.guess : null;
   /** @param {string} option */
   function answer(option) {
@@ -22,24 +43,22 @@ export function quiz(scene, choices, right, evidence) {
     scene.app.refresh();
   }
   scene.answered = guess !== null;
-  scene.memory.reveal = () => answer("");
+  scene.reveal = scene.answered ? null : () => answer("");
   /** @param {string} option */
   const look = (option) =>
     guess === null ? "" : option === String(right) ? "right" : option === guess ? "wrong" : "";
+  const verdict = guess === String(right) ? "quiz.right" : "quiz.answer";
   scene.show(
     div(
       "quiz",
-      h(
-        "h3",
-        {},
-        t(
-          guess === null ? "quiz.predict" : guess === String(right) ? "quiz.right" : "quiz.answer",
-          { answer: right },
-        ),
-      ),
+      about,
+      h("h3", {}, scene.answered ? says(verdict, { answer: right }) : t("quiz.predict")),
       div(
         "quiz-options",
-        options.map((option) => button(option, () => answer(option), { class: look(option) })),
+        options.map((option) =>
+          // The first guess stands. A second, made with the answer in view, would always be right.
+          button(option, () => scene.answered || answer(option), { class: look(option) }),
+        ),
       ),
       scene.answered && evidence,
     ),
@@ -49,28 +68,24 @@ export function quiz(scene, choices, right, evidence) {
 /**
  * A question whose answer is the token with the largest value.
  * @param {Scene} scene
+ * @param {Child} given
  * @param {string[]} names
  * @param {ArrayLike<number>} values
  * @param {(value: number) => string} format
  */
-export function largestTokenQuiz(scene, names, values, format) {
-  const top = ranking(values).slice(0, 5);
+export function largestTokenQuiz(scene, given, names, values, format) {
+  const top = ranking(values).slice(0, TOKEN_OPTIONS);
   // A repeated word needs its position, or two options would look the same.
   const label = (/** @type {number} */ i) =>
     names.indexOf(names[i]) === names.lastIndexOf(names[i]) ? names[i] : `${names[i]} (${i})`;
-  scene.facts({ answer: names[top[0]], value: format(values[top[0]]) });
-  quiz(
-    scene,
-    ascending(...top).map(label),
-    label(top[0]),
-    bars(
-      top.map((i) => ({
-        label: label(i),
-        value: values[i],
-        text: format(values[i]),
-        lit: i === top[0],
-      })),
-      values[top[0]] || 1,
-    ),
+  const evidence = bars(
+    top.map((i, place) => ({
+      label: label(i),
+      value: values[i],
+      text: place ? format(values[i]) : shows("value", format(values[i])),
+      lit: !place,
+    })),
+    values[top[0]] || 1,
   );
+  quiz(scene, { given, choices: ascending(...top).map(label), right: label(top[0]), evidence });
 }

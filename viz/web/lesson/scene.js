@@ -3,31 +3,39 @@
 import { t } from "../core/captions.js";
 import { div, em, fill } from "../core/dom.js";
 import { Trace } from "../core/trace.js";
-import { marked, resolveToken } from "../core/words.js";
+import { marked } from "../core/words.js";
 import { headMenus, tokenButtons, tokenMenu } from "../draw/controls.js";
 
 const MOST_TOKEN_BUTTONS = 12;
+const FEWEST_ROWS = 3;
+const MOST_ROWS = 14;
+const MOST_ROWS_ON_A_PHONE = 10;
+const HEIGHT_ON_A_PHONE = 340;
 
 export class Scene {
   /**
    * @param {App} app
    * @param {HTMLElement} stage
-   * @param {number} height
    * @param {Record<string, any>} memory
-   * @param {(facts: Values) => void} showFacts
    */
-  constructor(app, stage, height, memory, showFacts) {
+  constructor(app, stage, memory) {
     this.app = app;
     this.stage = stage;
-    this.height = height;
     this.trace = app.trace;
     this.state = app.store.state;
     /** What lasts while the page is open and stays out of the link: a guess, and the player. */
     this.memory = memory;
-    /** Fills the text's placeholders. Every statement about the model goes through here. */
-    this.facts = showFacts;
-    /** Set by a question once it has been answered. */
+    /**
+     * What the text's {{#name}} sections depend on. A step adds its own.
+     * @type {Record<string, boolean>}
+     */
+    this.conditions = { live: app.can.run, positions: app.trace.info.encoder?.scheme !== "none" };
+    /** Set by the page once the text stands beside the picture. */
+    this.onRedraw = () => {};
+    /** Set by a question: whether it has been answered, and how to give the answer away. */
     this.answered = false;
+    /** @type {(() => void) | null} */
+    this.reveal = null;
   }
 
   /** The steps' own controls, which the link holds. */
@@ -38,6 +46,37 @@ export class Scene {
   /** @param {Child[]} children */
   show(...children) {
     fill(this.stage, children);
+  }
+
+  /**
+   * Redraw a part of the picture. The text follows.
+   * @param {Element} part
+   * @param {Child[]} children
+   */
+  redraw(part, ...children) {
+    fill(part, children);
+    this.onRedraw();
+  }
+
+  /**
+   * Fill a part of the picture that is on show with as many rows as the stage has room for.
+   * @param {Element} part
+   * @param {(rows: number) => Child} content
+   */
+  fitRows(part, content) {
+    const { stage } = this;
+    let rows = this.app.narrow ? MOST_ROWS_ON_A_PHONE : MOST_ROWS;
+    for (;;) {
+      this.redraw(part, content(rows));
+      const excess = stage.scrollHeight - stage.clientHeight;
+      if (excess <= 1 || rows === FEWEST_ROWS) return rows;
+      rows = Math.max(FEWEST_ROWS, rows - Math.ceil(excess / (2.2 * em(stage))));
+    }
+  }
+
+  /** @param {Record<string, boolean>} conditions */
+  decide(conditions) {
+    Object.assign(this.conditions, conditions);
   }
 
   /** @param {Partial<State["lesson"]>} changes */
@@ -54,13 +93,20 @@ export class Scene {
   }
 
   /**
-   * The height left under an element's top, keeping `below` lines free.
+   * The height that an element can take beside all else on the stage, keeping `spare` lines free.
    * @param {HTMLElement} element
    */
-  room(element, below = 0) {
-    if (this.app.narrow) return 340;
-    const used = element.getBoundingClientRect().top - this.stage.getBoundingClientRect().top;
-    return Math.max(110, Math.floor(this.height - used - (below + 0.9) * em(this.stage)));
+  room(element, spare = 0) {
+    if (this.app.narrow) return HEIGHT_ON_A_PHONE;
+    const { stage } = this;
+    const size = em(stage);
+    const above = element.getBoundingClientRect().top - stage.getBoundingClientRect().top;
+    let below = 0;
+    for (let next = element.nextElementSibling; next; next = next.nextElementSibling) {
+      below += next.getBoundingClientRect().height + 0.5 * size;
+    }
+    const used = above + stage.scrollTop + below + (spare + 0.4) * size;
+    return Math.max(110, Math.floor(stage.clientHeight - used));
   }
 
   /**
@@ -80,11 +126,22 @@ export class Scene {
   }
 
   /**
+   * A question about the sentence on show.
    * @param {string} question
    * @param {object} [args]
    */
   ask(question, args) {
     return this.app.server.ask(question, { ...this.trace.origin, ...args });
+  }
+
+  /** @returns {Promise<Anatomy>} */
+  async anatomy() {
+    return (await this.ask("anatomy")).header;
+  }
+
+  /** @returns {Promise<Demos>} */
+  async demos() {
+    return (await this.app.server.ask("demos", { model: this.app.context.model })).header;
   }
 
   /**
@@ -99,27 +156,22 @@ export class Scene {
   }
 
   /**
-   * The head and token that the reader has chosen, or else instructive ones.
-   * @param {Kind} kind
+   * The head and token that the reader has chosen, or else those that show a point best.
+   * @param {string} point a name from model/analysis/openings.py
    */
-  focus(kind) {
+  async focus(point) {
     const { trace, state, app } = this;
+    const opening = (await this.anatomy()).openings[point];
+    const { kind } = opening;
     const info = trace.info.kinds[kind];
-    const score = (/** @type {string} */ name, /** @type {HeadId} */ id) =>
-      info.scores[name]?.[id.layer][id.head] ?? 0;
-    // A head that picks out other words teaches more than one that rests on itself or on <end>.
-    const merit = (/** @type {HeadId} */ id) =>
-      kind === "cross"
-        ? score("alignment", id)
-        : score("focused", id) - score("sink", id) - score("self", id);
-    const best = trace.headsOf(kind).reduce((a, b) => (merit(b) > merit(a) ? b : a));
     const choice = trace.resolve({
       kind,
-      layer: state.layer ?? best.layer,
-      head: state.head ?? best.head,
+      layer: state.layer ?? opening.layer,
+      head: state.head ?? opening.head,
     });
-    const id = { ...choice, head: choice.head === "mean" ? best.head : choice.head };
-    const token = resolveToken(state.token, info.queries);
+    const id = { ...choice, head: choice.head === "mean" ? opening.head : choice.head };
+    const token =
+      state.token !== null && state.token < info.queries.length ? state.token : opening.token;
     const pick = (/** @type {number} */ index) => app.store.set({ token: index });
     const [layerMenu, headMenu] = headMenus(info, id, (changes) => app.store.set(changes));
     return {

@@ -4,8 +4,10 @@ import { t } from "../core/captions.js";
 import { div, span } from "../core/dom.js";
 import { fixed, mean, norm, percent, row, variance } from "../core/math.js";
 import { toolbar } from "../draw/controls.js";
-import { colourLimit, vectorRow } from "../draw/pixels.js";
-import { quiz } from "./quiz.js";
+import { colourLimit, strip, vectorRow } from "../draw/pixels.js";
+import { figure, figures, headFigures, says, shows } from "./naming.js";
+import { placesThatAddUp } from "./numbers.js";
+import { quiz, tokenLine } from "./quiz.js";
 
 const EPSILON = 1e-5; // torch's LayerNorm
 
@@ -15,12 +17,13 @@ const EPSILON = 1e-5; // torch's LayerNorm
  * @param {string[]} names
  */
 async function vectors(scene, sublayer, ...names) {
-  const { id, token, name, tokenPicker, layerMenu } = scene.focus("encoder");
+  const { id, info, token, name, tokenPicker, layerMenu } = await scene.focus("update");
   const arrays = await scene.trace.arrays(
     ...names.map((each) => `encoder/${id.layer}/${sublayer}/${each}`),
   );
-  scene.facts({ token: name, layer: id.layer });
   return {
+    name,
+    sentence: tokenLine(info.keys, token),
     rows: arrays.map((values) => row(values, token)),
     layer: id.layer,
     controls: toolbar(tokenPicker, layerMenu),
@@ -28,39 +31,62 @@ async function vectors(scene, sublayer, ...names) {
 }
 
 /** @param {Scene} scene */
-async function feedForward(scene) {
-  const found = await vectors(scene, "feed_forward", "input", "hidden", "update", "output");
-  const [input, hidden] = found.rows;
-  const active = hidden.filter((value) => value > 0).length;
-  scene.facts({
-    width: input.length,
-    hidden: hidden.length,
-    active,
-    share: percent(active / hidden.length),
-  });
-  return { ...found, share: active / hidden.length };
-}
+const feedForward = (scene) =>
+  vectors(scene, "feed_forward", "input", "hidden", "update", "output");
 
 const step = (/** @type {Child} */ text) => span("flow-arrow", "↓ ", text);
 
-/** @type {Record<string, (scene: Scene) => Promise<void>>} */
+/** @type {Scenes} */
 export const SCENES = {
   async residual(scene) {
     const {
       rows: [input, update, added],
+      name,
       controls,
     } = await vectors(scene, "attention", "input", "update", "added");
     const limit = colourLimit(added);
-    scene.facts({ input: fixed(norm(input), 1), update: fixed(norm(update), 1) });
+    // Rounded, −0.394 + −0.504 = −0.898 would read −0.39 + −0.50 = −0.90.
+    const places = placesThatAddUp(input, update, added, 3);
+    /** @param {(place: number) => Child} content */
+    const columns = (content) =>
+      span(
+        "numbers columns",
+        places.map((place) => span("", content(place))),
+      );
+    /**
+     * @param {string} label
+     * @param {Float32Array} values
+     * @param {string} role
+     */
+    const line = (label, values, role) =>
+      div(
+        "vector-row",
+        span(`vector-name role-${role}`, label),
+        strip(values, role, limit),
+        columns((place) => fixed(values[place])),
+      );
     scene.show(
       controls,
       div(
         "rows large",
-        vectorRow("x", input, "x", limit),
-        span("flow-arrow", "+"),
-        vectorRow(t("sublayer.update"), update, "o", limit),
-        span("flow-arrow", "="),
-        vectorRow(t("sublayer.sum"), added, "z", limit),
+        div(
+          "vector-row heading",
+          span(""),
+          span("quiet", t("position.dimension")),
+          columns((place) => place),
+        ),
+        line("x", input, "x"),
+        line(`+ ${t("sublayer.update")}`, update, "o"),
+        line(`= ${t("sublayer.sum")}`, added, "z"),
+      ),
+      figures(
+        figure(t("token"), "token", name),
+        figure(t("sublayer.length", { name: "x" }), "input", fixed(norm(input), 1)),
+        figure(
+          t("sublayer.length", { name: t("sublayer.update") }),
+          "update",
+          fixed(norm(update), 1),
+        ),
       ),
     );
   },
@@ -76,29 +102,22 @@ export const SCENES = {
     const spread = variance(added);
     const normal = added.map((value) => (value - centre) / Math.sqrt(spread + EPSILON));
     const limit = colourLimit(added, normal);
-    const stats = (/** @type {Float32Array} */ values) =>
-      span(
-        "centre quiet",
-        t("sublayer.stats", { mean: fixed(mean(values)), variance: fixed(variance(values)) }),
-      );
-    scene.facts({
-      mean: fixed(centre),
-      variance: fixed(spread),
-      newMean: fixed(mean(normal)),
-      newVariance: fixed(variance(normal)),
-    });
+    /** @param {Float32Array} values */
+    const statsOf = (values) => ({ mean: fixed(mean(values)), variance: fixed(variance(values)) });
+    const stats = (/** @type {Child} */ text) => span("stats quiet", text);
+    const [before, after] = [added, normal].map(statsOf);
     scene.show(
       controls,
       div(
-        "rows",
+        "rows tight",
         vectorRow(t("sublayer.sum"), added, "z", limit),
-        stats(added),
+        stats(says("sublayer.stats", before)),
         vectorRow(t("sublayer.normal"), normal, "z", limit),
-        stats(normal),
+        stats(says("sublayer.stats", after, { mean: "newMean", variance: "newVariance" })),
         vectorRow(t("sublayer.gain"), gain.data, ""),
         vectorRow(t("sublayer.bias"), bias.data, ""),
         vectorRow(t("heads.output"), output, "x", limit),
-        stats(output),
+        stats(t("sublayer.stats", statsOf(output))),
       ),
     );
   },
@@ -111,10 +130,10 @@ export const SCENES = {
     scene.show(
       controls,
       div(
-        "rows",
-        vectorRow(`x (${input.length})`, input, "x"),
+        "rows tight",
+        vectorRow(["x (", shows("width", input.length), ")"], input, "x"),
         step("× W₁ + b₁, ReLU"),
-        vectorRow(`${t("sublayer.hidden")} (${hidden.length})`, hidden, ""),
+        vectorRow([t("sublayer.hidden"), " (", shows("hidden", hidden.length), ")"], hidden, ""),
         step("× W₂ + b₂"),
         vectorRow(`FFN(x) (${update.length})`, update, "o"),
         step(t("part.norm")),
@@ -126,14 +145,26 @@ export const SCENES = {
   async "sublayer-quiz"(scene) {
     const {
       rows: [, hidden],
-      share,
+      layer,
+      sentence,
     } = await feedForward(scene);
+    const active = hidden.filter((value) => value > 0).length;
+    const share = active / hidden.length;
     const bands = ["0–25%", "25–50%", "50–75%", "75–100%"];
-    quiz(
-      scene,
-      bands,
-      bands[Math.min(3, Math.floor(4 * share))],
-      vectorRow(t("sublayer.hidden"), hidden, ""),
-    );
+    quiz(scene, {
+      given: [
+        sentence,
+        figures(headFigures({ layer }), figure(t("sublayer.units"), "hidden", hidden.length)),
+      ],
+      choices: bands,
+      right: bands[Math.min(3, Math.floor(4 * share))],
+      evidence: [
+        strip(hidden, ""),
+        figures(
+          figure(t("sublayer.active"), "active", active),
+          figure("=", "share", percent(share)),
+        ),
+      ],
+    });
   },
 };

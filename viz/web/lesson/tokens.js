@@ -3,79 +3,105 @@
 import { t } from "../core/captions.js";
 import { div, h, span } from "../core/dom.js";
 import { ascending, dot, fixed, grouped, norm, range, row } from "../core/math.js";
-import { group, marked } from "../core/words.js";
+import { marked } from "../core/words.js";
 import { bars } from "../draw/bars.js";
 import { toolbar } from "../draw/controls.js";
 import { vectorRow } from "../draw/pixels.js";
+import { figure, figures, shows } from "./naming.js";
+import { countByEye } from "./numbers.js";
 import { quiz } from "./quiz.js";
 
-/** @param {Token[]} tokens */
-function pieces(tokens) {
+const MANY_TOKENS = 20;
+
+/**
+ * Each token over its id. The pieces of a word stand close together.
+ * @param {Token[]} tokens
+ */
+function pieces(tokens, withIds = true) {
+  /** @type {Token[][]} */
+  const words = [];
+  for (const token of tokens) {
+    if (token.continues) words[words.length - 1].push(token);
+    else words.push([token]);
+  }
+  const piece = (/** @type {Token} */ token) =>
+    div("piece", h("b", {}, marked(token)), withIds && span("quiet", token.id));
   return div(
-    `pieces ${tokens.length > 20 ? "many" : ""}`,
-    group(tokens, { merge: true }).map(({ members }) =>
-      div(
-        "word",
-        members.map((index) =>
-          div("piece", h("b", {}, marked(tokens[index])), span("quiet", tokens[index].id)),
-        ),
-      ),
-    ),
+    `pieces ${tokens.length > MANY_TOKENS ? "many" : ""}`,
+    words.map((word) => div("word", word.map(piece))),
   );
 }
 
-/** @type {Record<string, (scene: Scene) => Promise<void>>} */
+/**
+ * How the reader's sentence is written decides what can be said of its tokens.
+ * @param {Scene} scene
+ */
+function readSentence(scene) {
+  const { keys } = scene.trace.info.kinds.encoder;
+  const { text } = scene.trace.info.request;
+  const { spaced, count } = countByEye(text);
+  scene.decide({ spaced, dotted: keys.some((token) => token.continues) });
+  const sentence = div(`sentence-box ${keys.length > MANY_TOKENS ? "long" : ""}`, text);
+  return { keys, sentence, spaced, count };
+}
+
+/** @type {Scenes} */
 export const SCENES = {
   async pieces(scene) {
-    const { keys } = scene.trace.info.kinds.encoder;
-    const { ours } = (await scene.ask("anatomy")).header;
-    scene.facts({ n: keys.length, vocabulary: grouped(ours.vocab_size) });
+    const { keys, sentence } = readSentence(scene);
+    const { ours } = await scene.anatomy();
     scene.show(
-      div("sentence-box", scene.trace.info.request.text),
-      span("flow-arrow", "↓"),
-      pieces(keys),
-      h("p", { class: "hint centre" }, t("tokens.ids")),
+      div(
+        "centred",
+        sentence,
+        span("flow-arrow", "↓"),
+        pieces(keys),
+        h("p", { class: "hint centre" }, t("tokens.ids")),
+        figures(
+          figure(t("tokens"), "n", keys.length),
+          figure(t("size.vocabulary"), "vocabulary", grouped(ours.vocab_size)),
+        ),
+      ),
     );
   },
 
   async vectors(scene) {
-    const { token, name, info, tokenPicker } = scene.focus("encoder");
+    const { token, name, info, tokenPicker } = await scene.focus("neighbours");
     const [embeddings] = await scene.trace.arrays("encoder/embeddings");
-    /** @type {[string, number][]} */
-    const neighbours = (await scene.ask("anatomy")).header.neighbours[token];
-    scene.facts({
-      token: name,
-      id: info.keys[token].id,
-      width: embeddings.cols,
-      nearest: neighbours[0][0],
-      cosine: fixed(neighbours[0][1]),
-    });
+    const neighbours = (await scene.anatomy()).neighbours[token];
     scene.show(
       toolbar(tokenPicker),
-      div("rows", vectorRow(name, row(embeddings, token), "x")),
+      div("rows", vectorRow(shows("token", name), row(embeddings, token), "x")),
+      figures(
+        figure(t("tokens.row"), "id", info.keys[token].id),
+        figure(t("size.width"), "width", embeddings.cols),
+      ),
       h("h3", {}, t("tokens.nearest")),
-      bars(neighbours.map(([label, value]) => ({ label, value, text: fixed(value) }))),
+      bars(
+        neighbours.map(([label, value], place) => ({
+          label: place ? label : shows("nearest", label),
+          value,
+          text: place ? fixed(value) : shows("cosine", fixed(value)),
+          lit: !place,
+        })),
+      ),
     );
   },
 
   async layers(scene) {
-    const { token, name, info, tokenPicker } = scene.focus("encoder");
+    const { token, name, info, tokenPicker } = await scene.focus("context");
     const states = await scene.trace.arrays(
       "encoder/sum",
       ...range(info.layers).map((layer) => `encoder/${layer}/feed_forward/output`),
     );
     const vectors = states.map((state) => row(state, token));
-    const last = vectors[info.layers];
-    scene.facts({
-      token: name,
-      cosine: fixed(dot(vectors[0], last) / (norm(vectors[0]) * norm(last))),
-    });
+    const [first, last] = [vectors[0], vectors[info.layers]];
     scene.show(
       toolbar(tokenPicker),
       div(
-        "rows",
+        "rows tight",
         vectors.map((vector, index) => [
-          index > 0 && span("flow-arrow", `↓ ${t("layer")} ${index - 1}`),
+          index > 0 && span("flow-arrow", "↓"),
           vectorRow(
             index ? t("tokens.output", { layer: index - 1 }) : t("tokens.input"),
             vector,
@@ -83,14 +109,24 @@ export const SCENES = {
           ),
         ]),
       ),
+      figures(
+        figure(t("token"), "token", name),
+        figure(t("tokens.cosine"), "cosine", fixed(dot(first, last) / (norm(first) * norm(last)))),
+      ),
     );
   },
 
   async "tokens-quiz"(scene) {
-    const { keys } = scene.trace.info.kinds.encoder;
+    const { keys, sentence, spaced, count } = readSentence(scene);
     const n = keys.length;
-    const words = scene.trace.info.request.text.trim().split(/\s+/).length;
-    scene.facts({ words, n });
-    quiz(scene, ascending(words, words + 1, n, n + 2), n, pieces(keys));
+    quiz(scene, {
+      given: [
+        sentence,
+        figures(figure(t(spaced ? "tokens.words" : "tokens.characters"), "count", count)),
+      ],
+      choices: ascending(count, count + 1, n - 1, n, n + 2),
+      right: n,
+      evidence: pieces(keys, false),
+    });
   },
 };

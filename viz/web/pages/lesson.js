@@ -7,18 +7,19 @@ import { clamp } from "../core/math.js";
 import { initialOf, readLink } from "../core/store.js";
 import { button, select, textBox } from "../draw/controls.js";
 import { SCENES as attention } from "../lesson/attention.js";
-import { SCENES as blackbox, youAreHere } from "../lesson/blackbox.js";
+import { SCENES as blackbox } from "../lesson/blackbox.js";
+import { openCode } from "../lesson/code.js";
 import { SCENES as decoder } from "../lesson/decoder.js";
 import { SCENES as heads } from "../lesson/heads.js";
 import { SCENES as limits } from "../lesson/limits.js";
+import { litParts, youAreHere } from "../lesson/map.js";
 import { SCENES as matrices } from "../lesson/matrices.js";
+import { applyConditions, linkByPointer, quote } from "../lesson/naming.js";
 import { SCENES as output } from "../lesson/output.js";
 import { SCENES as position } from "../lesson/position.js";
 import { Scene } from "../lesson/scene.js";
 import { SCENES as sublayers } from "../lesson/sublayers.js";
 import { SCENES as tokens } from "../lesson/tokens.js";
-
-/** @typedef {{scene: string, title: string, html: string, answer: string}} LessonStep */
 
 const SCENES = {
   ...blackbox,
@@ -38,21 +39,8 @@ const LANGUAGES = [
   ["zh", "简体中文"],
   ["ko", "한국어"],
 ];
-// The parts of the map that each chapter is about.
-const PLACES = [
-  [],
-  ["embedding"],
-  ["self"],
-  ["self"],
-  ["self"],
-  ["position"],
-  ["encoder-feed", "decoder-feed"],
-  ["masked"],
-  ["cross"],
-  ["softmax"],
-  ["masked", "softmax"],
-  ["self", "masked", "cross"],
-];
+// With none of these chosen, each step opens where its point shows best.
+const UNCHOSEN = initialOf("layer", "head", "token", "step");
 
 /**
  * Shrink the type a little, if that is what it takes to fit.
@@ -75,18 +63,17 @@ function shrinkToFit(element) {
  * @param {App} app
  */
 function presentedSentence(app) {
-  if (!app.server.live) return span("lesson-sentence quiet", app.context.text);
+  if (!app.can.run) return span("lesson-sentence quiet", app.context.text);
+  /** @param {import("../draw/controls.js").ControlEvent} event */
+  function onchange({ currentTarget: box }) {
+    if (/[^\s\p{C}]/u.test(box.value)) app.open({ text: box.value });
+    else box.value = app.context.text; // the slides need a sentence, so the last one stays
+    box.blur(); // so that arrows turn pages
+  }
+  const name = t("sentence");
   return div(
     "lesson-sentence",
-    textBox(
-      t("sentence"),
-      app.context.text,
-      (text) => {
-        /** @type {HTMLElement | null} */ (document.activeElement)?.blur(); // so that arrows turn pages
-        app.open({ text });
-      },
-      { "aria-label": t("sentence") },
-    ),
+    textBox(name, app.context.text, () => {}, { "aria-label": name, onchange }),
   );
 }
 
@@ -105,8 +92,15 @@ export function mount(root, app) {
   fill(root, div("lesson", nav, columns, map));
   /** @type {Record<string, any>} */
   const memory = {};
-  let shown = "";
+  /** @type {Chapter[]} */
+  let chapters = [];
+  /** @type {(LessonStep & {chapter: number})[]} */
+  let steps = [];
+  /** @type {Scene | undefined} the last one drawn */
+  let scene;
+  if (!store.fromLink) store.set(UNCHOSEN); // those were made on another page, for another point
 
+  linkByPointer(prose, stage);
   prose.addEventListener("click", (event) => {
     const link = event.target instanceof Element && event.target.closest("a");
     if (!link) return;
@@ -115,49 +109,48 @@ export function mount(root, app) {
     app.open({ page }, { ...NO_EXPERIMENT, ...readLink(new URLSearchParams(query)).choices });
   });
 
-  async function update() {
-    const { lang, at, present } = store.state;
-    /** @type {{title: string, steps: LessonStep[]}[]} */
-    const chapters = (await app.server.ask("chapters", { language: lang })).header;
-    const steps = chapters.flatMap((each, chapter) =>
-      each.steps.map((step) => ({ ...step, chapter })),
-    );
-    const index = Math.max(
+  // Read from the store, since a quick second press can come before the first is drawn.
+  const place = (name = store.state.at) =>
+    Math.max(
       0,
-      steps.findIndex(({ scene }) => scene === at),
+      steps.findIndex((step) => step.scene === name),
     );
+  /** @param {string} name */
+  function go(name) {
+    const sameChapter = steps[place(name)].chapter === steps[place()].chapter;
+    store.set({ at: name, ...(!sameChapter && UNCHOSEN) });
+  }
+  const move = (/** @type {number} */ by) =>
+    go(steps[clamp(place() + by, 0, steps.length - 1)].scene);
+  /** On a question, the first press gives the answer and the second moves on. */
+  function forward() {
+    const reveal = scene?.state.at === store.state.at && scene.reveal;
+    if (!scene || !reveal) return move(1);
+    scene.reveal = null;
+    reveal();
+  }
+  const keys = {
+    ArrowRight: forward,
+    PageDown: forward,
+    ArrowLeft: () => move(-1),
+    PageUp: () => move(-1),
+    Escape: () => store.set({ present: false }),
+  };
+
+  /**
+   * @param {number} index
+   * @param {boolean} finished
+   */
+  function drawNav(index, finished) {
+    const { lang, present } = store.state;
     const step = steps[index];
-    if (at && step.scene !== at) app.drawNotices([t("lesson.lost")]);
-
-    /** @param {string} scene */
-    function go(scene) {
-      const sameChapter = steps.find((each) => each.scene === scene)?.chapter === step.chapter;
-      store.set({ at: scene, ...(!sameChapter && initialOf("layer", "head", "token", "step")) });
-    }
-    // Counted from the store, since a quick second press can come before the first is drawn.
-    const move = (/** @type {number} */ by) =>
-      go(
-        steps[
-          clamp(
-            Math.max(
-              0,
-              steps.findIndex(({ scene }) => scene === store.state.at),
-            ) + by,
-            0,
-            steps.length - 1,
-          )
-        ].scene,
-      );
-
-    app.root.classList.toggle("presenting", present);
-    root.lang = lang === "zh" ? "zh-Hans" : lang;
     fill(
       nav,
       button("‹", () => move(-1), { "aria-label": t("lesson.previous"), disabled: index === 0 }),
-      button(`${t("lesson.next")} ›`, () => move(1), {
+      button(`${t("lesson.next")} ›`, forward, {
         class: "primary",
         "data-key": "next",
-        disabled: index === steps.length - 1,
+        disabled: finished,
       }),
       select(
         t("lesson.chapter"),
@@ -167,11 +160,11 @@ export function mount(root, app) {
       ),
       div(
         "dots",
-        chapters[step.chapter].steps.map(({ scene, title }) =>
-          button("", () => go(scene), {
+        chapters[step.chapter].steps.map(({ scene: name, title }) =>
+          button("", () => go(name), {
             "aria-label": title,
             title,
-            "aria-current": scene === step.scene ? "step" : null,
+            "aria-current": name === step.scene ? "step" : null,
           }),
         ),
       ),
@@ -187,50 +180,76 @@ export function mount(root, app) {
         { "data-key": "present" },
       ),
     );
-    fill(map, youAreHere(PLACES[step.chapter], go));
-    const height = app.heightBelow(columns, map.offsetHeight + 14);
-    columns.style.height = app.narrow ? "" : `${height}px`;
+  }
 
-    if (shown !== step.scene) {
-      memory.player?.dispose();
-      fill(stage);
-      shown = step.scene;
-    }
+  /**
+   * @param {LessonStep} step
+   * @param {Scene} drawn
+   * @param {Excerpt[]} code
+   */
+  function drawText(step, drawn, code) {
     // The lesson's own Markdown is the only HTML. Facts, which may quote the reader, go in as text.
-    const [text, answer] = [step.html, step.answer].map((html) =>
-      Object.assign(div("lesson-text"), { innerHTML: html }),
+    const markdown = (/** @type {string} */ className, /** @type {string} */ html) =>
+      Object.assign(div(className), { innerHTML: html });
+    const text = div(
+      "",
+      markdown("lesson-text", step.html),
+      drawn.answered && markdown("lesson-text answer", step.answer),
     );
-    if (!app.server.live) {
-      for (const link of text.querySelectorAll("a")) link.replaceWith(...link.childNodes);
+    applyConditions(text, drawn.conditions);
+    drawn.onRedraw = () => quote(prose, stage);
+    fill(
+      prose,
+      h("h2", {}, step.title),
+      [...text.children],
+      code.length > 0 &&
+        button(t("code.show"), () => openCode(root, step.title, code), { class: "show-code" }),
+    );
+    drawn.onRedraw();
+  }
+
+  async function update() {
+    const [text, code] = await Promise.all([
+      app.server.ask("chapters", { language: store.state.lang }),
+      app.server.ask("code", {}),
+    ]);
+    chapters = text.header;
+    steps = chapters.flatMap((each, chapter) => each.steps.map((step) => ({ ...step, chapter })));
+    const { lang, at, present } = store.state;
+    const index = place();
+    const step = steps[index];
+    if (at && step.scene !== at) app.drawNotices([t("lesson.lost")]);
+
+    app.keys = keys;
+    app.root.classList.toggle("presenting", present);
+    root.lang = lang === "zh" ? "zh-Hans" : lang;
+    drawNav(index, false);
+    fill(map, youAreHere(litParts(steps.slice(0, index + 1).map((each) => each.scene)), go));
+    columns.style.height = app.narrow ? "" : `${app.heightBelow(columns, map.offsetHeight + 14)}px`;
+
+    if (stage.dataset.scene !== step.scene) {
+      memory.player?.dispose();
+      root.querySelector("dialog")?.close();
+      fill(stage);
     }
-    const slots = [text, answer].flatMap((part) => [...part.querySelectorAll("[data-fact]")]);
-    const scene = new Scene(app, stage, height - 18, memory, (facts) => {
-      for (const slot of slots) {
-        slot.textContent = String(facts[slot.getAttribute("data-fact") ?? ""] ?? slot.textContent);
-      }
-    });
-    const forward = () =>
-      step.answer.trim() && !scene.answered && store.state.at === step.scene
-        ? memory.reveal()
-        : move(1);
-    app.keys = {
-      ArrowRight: forward,
-      PageDown: forward,
-      ArrowLeft: () => move(-1),
-      PageUp: () => move(-1),
-      Escape: () => store.set({ present: false }),
-    };
     stage.ariaLabel = prose.ariaLabel = step.title;
     stage.dataset.scene = step.scene;
     stage.style.fontSize = "";
+    const next = new Scene(app, stage, memory);
     try {
-      await SCENES[step.scene](scene);
+      await SCENES[step.scene](next);
+    } catch (error) {
+      // The text is read off the picture, so without one there is only the title.
+      fill(stage);
+      fill(prose, h("h2", {}, step.title));
+      throw error;
     } finally {
-      answer.classList.add("answer");
-      fill(prose, h("h2", {}, step.title), text, scene.answered && answer);
+      scene = next;
     }
+    drawText(step, next, code.header[step.scene] ?? []);
+    if (index === steps.length - 1 && !next.reveal) drawNav(index, true);
     if (!app.narrow) {
-      [prose, ...(stage.querySelector(".js-plotly-plot") ? [] : [stage])].forEach(shrinkToFit);
+      [prose, ...(stage.querySelector(".plot") ? [] : [stage])].forEach(shrinkToFit);
     }
     app.exportable = { picture: stage, title: step.title };
   }
