@@ -84,9 +84,9 @@ def _input_arrays(trace: Trace) -> dict[str, Array]:
 
 def _lesson_arrays(trace: Trace) -> dict[str, Array]:
     """The encoder's insides and the decoder's last step, which only the lesson draws."""
-    if not trace.feed_forwards or trace.logits is None:
+    if not trace.feed_forwards:
         return {}
-    arrays = {"logits": trace.logits, "decoder/output": trace.feed_forwards[-1].add_and_norm.output}
+    arrays = {"decoder/output": trace.feed_forwards[-1].add_and_norm.output}
     for attention in trace.layers("encoder"):
         feed_forward = trace.feed_forward("encoder", attention.layer)
         prefix = f"encoder/{attention.layer}"

@@ -32,8 +32,9 @@ export function fakeTrace({ layer = {}, scores = {}, ...header } = {}) {
     const plain = { kvHeads: 2, scale: 0.5, softCap: null, sinks: null, module: "", tokens: null };
     byLayer[number] = { heads: 2, mask: 1, bias: null, ...plain, ...layer };
     for (const name of [0, 1].map((head) => `decoder/${number}/${head}`)) {
-      for (const part of "qkv")
+      for (const part of "qkv") {
         arrays.set(`${name}/${part}`, randomMatrix(size, 4, arrays.size, 2));
+      }
       arrays.set(
         `${name}/norms`,
         matrix(1, size, (_, c) => 1 + ((c * arrays.size) % 5)),

@@ -63,11 +63,12 @@ test("the largest values keep their own order", () => {
 test("numbers are spelled with a true minus, and shares never round to none or all", () => {
   const spelled = [-0.001, -1.5, -Infinity, NaN].map((value) => fixed(value));
   assert.deepEqual(spelled, ["0.00", "−1.50", "−∞", "NaN"]);
-  assert.deepEqual([0, 0.0001, 0.5, 0.996, 1].map(percent), [
+  assert.deepEqual([0, 0.0001, 0.5, 0.996, 0.9999, 1].map(percent), [
     "0%",
     "<0.1%",
     "50%",
     "99.6%",
+    ">99.9%",
     "100%",
   ]);
 });

@@ -181,8 +181,9 @@ export function attend(parts) {
     ? { ...scores, data: scores.data.map((s, i) => (mask.data[i] ? s : -Infinity)) }
     : scores;
   const weights = matrix(q.rows, k.rows);
-  for (let r = 0; r < q.rows; r++)
+  for (let r = 0; r < q.rows; r++) {
     weights.data.set(softmax(row(masked, r), sink ?? undefined), r * k.rows);
+  }
   return { ...parts, dots, scores, weights };
 }
 
@@ -214,5 +215,6 @@ export const grouped = (count) => count.toLocaleString("en-US");
 export function percent(share) {
   if (Number.isNaN(share)) return "NaN";
   if (share > 0 && share < 0.0005) return "<0.1%";
+  if (share >= 0.9995 && share < 1) return ">99.9%";
   return `${(100 * share).toFixed(share > 0 && (share < 0.1 || (share > 0.99 && share < 1)) ? 1 : 0)}%`;
 }

@@ -1,7 +1,7 @@
 // What is drawn over a heatmap: its grid, numbers, outlines and axis titles.
 // Plotly can draw them all, but only along with everything else, and its titles stay put in a zoom.
 
-import { fill, svg } from "../core/dom.js";
+import { fill, svg, textWidth } from "../core/dom.js";
 import { clamp, range } from "../core/math.js";
 import { insertLayer } from "./plotly-internals.js";
 
@@ -112,12 +112,25 @@ export function markCells(host, frame, spec, textSize) {
   const [across, down] = [x.start + x.length / 2, y.start + y.length / 2];
   const edge = 0.75 * textSize;
   const { row, col } = divide ?? {};
+  /**
+   * Beside a short axis, "Key: the token looked at" is just "Key".
+   * @param {string} title
+   * @param {Span} span
+   */
+  const fitted = (title, { length }) =>
+    textWidth(title, `${textSize}px ${frame.family}`) < length + textSize
+      ? title
+      : title.split(/[:：]/)[0];
 
   fill(
     layerOf(host, "marks", frame, textSize),
-    spec.colTitle && svg("text", { x: across, y: edge }, spec.colTitle),
+    spec.colTitle && svg("text", { x: across, y: edge }, fitted(spec.colTitle, x)),
     spec.rowTitle &&
-      svg("text", { transform: `translate(${edge} ${down}) rotate(-90)` }, spec.rowTitle),
+      svg(
+        "text",
+        { transform: `translate(${edge} ${down}) rotate(-90)` },
+        fitted(spec.rowTitle, y),
+      ),
     row !== undefined && mark("divide", [row, 0, row, values.cols], stroke),
     col !== undefined && mark("divide", [0, col, shown ?? values.rows, col], stroke),
     litRow >= 0 && mark("lit-row", [litRow, 0, litRow + 1, values.cols], box),

@@ -16,6 +16,11 @@ const CONFIG = {
 let plotlyLoaded = Promise.resolve();
 /** @type {Set<HTMLElement>} */
 const drawn = new Set();
+/**
+ * Plotly is still at work on these, and would fail if they were purged.
+ * @type {Set<HTMLElement>}
+ */
+const unfinished = new Set();
 
 /** @param {HTMLElement} host */
 export const isDrawn = (host) => drawn.has(host);
@@ -52,7 +57,8 @@ export const escape = (text) =>
 export async function draw(host, data, layout) {
   await plotlyLoaded;
   for (const old of drawn) {
-    if (!old.isConnected && old !== host && drawn.delete(old)) Plotly.purge(old);
+    if (!old.isConnected && old !== host && !unfinished.has(old) && drawn.delete(old))
+      Plotly.purge(old);
   }
   const font = {
     family: getComputedStyle(host).fontFamily,
@@ -62,6 +68,7 @@ export async function draw(host, data, layout) {
   const clear = "rgba(0,0,0,0)";
   const isNew = !drawn.has(host);
   drawn.add(host);
+  unfinished.add(host);
   await Plotly.react(
     host,
     data,
@@ -73,6 +80,6 @@ export async function draw(host, data, layout) {
       ...layout,
     },
     CONFIG,
-  );
+  ).finally(() => unfinished.delete(host));
   return isNew;
 }

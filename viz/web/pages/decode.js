@@ -9,8 +9,9 @@ import { createPlayer } from "../views/player.js";
 function whyNothing({ trace, context, can }) {
   const { encoder, decoder } = trace.info;
   if (!encoder && !decoder) return "this trace holds the attention of one pass, and no output.";
-  if (decoder)
+  if (decoder) {
     return `no new tokens were asked for.${can.run ? " Raise New tokens, beside the output." : ""}`;
+  }
   const mask = context.about?.mask_token;
   const remedy = mask
     ? `Put ${mask} in the sentence to see which tokens it would fill in.`

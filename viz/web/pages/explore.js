@@ -6,7 +6,7 @@ import { marked } from "../core/words.js";
 import { button, checkbox, segmented, select, toolbar } from "../draw/controls.js";
 import { DOT } from "../views/arithmetic.js";
 import { drawAttention, readings } from "../views/attention.js";
-import { calculation, revealLitKey } from "../views/calculation.js";
+import { calculation, dotName, revealLitKey } from "../views/calculation.js";
 import { drawTables, headKey, headToggles } from "../views/overlay.js";
 import { createOverview } from "../views/overview.js";
 import { drawPassage } from "../views/passage.js";
@@ -43,7 +43,6 @@ function arithmeticLine({ store }, { tables: [table], row, col, stages }) {
       at(whole, pair[0], pair[1]) > at(whole, best[0], best[1]) ? pair : best,
     );
   const reading = readings(table)?.[row];
-  const dot = () => [span("role-q", "q"), " · ", span("role-k", "k")];
   return div(
     "cell-calculation",
     h(
@@ -56,7 +55,7 @@ function arithmeticLine({ store }, { tables: [table], row, col, stages }) {
     ),
     stages.map(({ name, value, digits }, index) => [
       index > 0 && span("quiet", "→"),
-      span("stage", name === DOT ? dot() : name, " ", h("b", {}, fixed(value, digits))),
+      span("stage", name === DOT ? dotName() : name, " ", h("b", {}, fixed(value, digits))),
     ]),
     choice.head !== "mean" &&
       info.scale !== null &&
@@ -111,7 +110,7 @@ const DRAW = {
     const angles = await rotationAngles(trace, choice.kind);
     const name = marked((info.reads ?? info.queries)[row]);
     const keys = info.keys.map(marked);
-    fill(bottom, calculation(head, row, name, keys, { angles, withMask: true, litKey: col }));
+    fill(bottom, calculation(head, row, name, keys, { angles, litKey: col }));
     revealLitKey(bottom);
     const [q, ...others] = panels;
     const onClick = (/** @type {number} */ token) => store.set({ token, key: null });
@@ -131,48 +130,64 @@ const DRAW = {
 };
 
 /**
+ * What there is to hide in this table, and whatever a link has hidden.
+ * @param {App} app
+ * @param {import("../views/attention.js").Table} table
+ */
+function hideable({ trace, store }, { choice, info }) {
+  const tokens = [...info.queries, ...info.keys];
+  const restsOnFirst = choice.kind === "decoder" && !trace.kinds.includes("cross");
+  /** @type {["hide" | "hide_first" | "hide_template", string, boolean][]} */
+  const all = [
+    ["hide", "special tokens", tokens.some((token) => token.special)],
+    ["hide_first", "first token", restsOnFirst && info.keys.length > 1],
+    ["hide_template", "template", tokens.some((token) => token.template)],
+  ];
+  return all
+    .map(([field, name, present]) => ({ field, name, present, on: store.state[field] }))
+    .filter(({ present, on }) => present || on);
+}
+
+/**
  * The menus and switches that do something for this view of this text.
  * @param {HTMLElement} host
  * @param {App} app
  * @param {Shown} shown
  */
-function drawSwitches(host, { trace, store }, { view, tables: [table], row, sheet }) {
+function drawSwitches(host, app, { view, tables: [table], row, isolated, sheet }) {
   if (!table || !sheet) return fillOnChange(host, [], () => null);
-  const { choice, colour, info, rows, hides, hidden } = table;
-  const { merge, hide, hide_first, hide_template } = store.state;
-  const tokens = [...info.queries, ...info.keys];
-  const firstIsRest =
-    trace.kinds.length === 1 && (choice.kind === "decoder" || info.keys[0].special);
-  /** @type {[keyof State, string, boolean, boolean][]} field, label, on, of use */
-  const boxes = [
-    ["merge", "Merge pieces", merge, true],
-    ["hide", "Hide special tokens", hide, tokens.some((token) => token.special)],
-    ["hide_first", "Hide first token", hide_first, firstIsRest && info.keys.length > 1],
-    ["hide_template", "Hide template", hide_template, tokens.some((token) => token.template)],
-  ];
-  const share = hides && `${percent(hidden)} of attention hidden`;
-  const colours = coloursOf(trace, choice.kind);
-  fillOnChange(host, [view, rows, row, colours, colour, boxes, share], () => [
-    select(
-      "Token",
-      rows.map(({ label, members: [first] }) => [first, `${first}  ${label}`]),
-      rows[row].members[0],
-      (token) => store.set({ token, key: null }),
-    ),
-    view !== "qkv" && [
-      select(
-        "Colour",
-        colours.map((name) => [name, COLOUR_NAMES[name]]),
-        colour,
-        (value) => store.set({ colour: value }),
-      ),
-      boxes.map(
-        ([field, label, on, useful]) =>
-          (on || useful) && checkbox(label, on, (value) => store.set({ [field]: value })),
-      ),
-      share && span("hidden-share", share),
-    ],
-  ]);
+  const { store } = app;
+  const { choice, colour, rows, hides, hidden } = table;
+  const { merge } = store.state;
+  const token = view === "lines" && !isolated ? null : rows[row].members[0];
+  const hidings = hideable(app, table);
+  const share = hides && `${percent(hidden)} hidden`;
+  const colours = coloursOf(app.trace, choice.kind);
+  /** @param {(typeof hidings)[number]} hiding */
+  function hidingBox({ field, name, on }) {
+    const box = checkbox(name, on, (value) => store.set({ [field]: value }));
+    box.querySelector("input")?.setAttribute("aria-label", `Hide ${name}`);
+    return box;
+  }
+  fillOnChange(host, [view, rows, token, colours, colour, merge, hidings, share], () => {
+    /** @type {[number | null, string][]} */
+    const tokens = rows.map(({ label, members: [first] }) => [first, `${first}  ${label}`]);
+    if (view === "lines") tokens.unshift([null, "all"]);
+    return [
+      select("Token", tokens, token, (picked) => store.set({ token: picked, key: null })),
+      view !== "qkv" && [
+        select(
+          "Colour",
+          colours.map((name) => [name, COLOUR_NAMES[name]]),
+          colour,
+          (value) => store.set({ colour: value }),
+        ),
+        checkbox("Merge pieces", merge, (value) => store.set({ merge: value })),
+        hidings.length > 0 && span("hidings", span("field-name", "Hide"), hidings.map(hidingBox)),
+        share && span("hidden-share", share),
+      ],
+    ];
+  });
 }
 
 /**
@@ -270,7 +285,7 @@ export function mount(root, app) {
     overview.update(trace, state, trace.resolve(state));
 
     const height = app.heightBelow(picture, Math.max(20, caption.offsetHeight) + 22);
-    const listHeight = app.heightBelow(thumbnails, 16);
+    const listHeight = app.heightBelow(thumbnails, 20);
     picture.style.minHeight = app.narrow ? "" : `${height}px`;
     thumbnails.style.maxHeight = app.narrow ? "" : `${listHeight}px`;
     overview.reveal();
