@@ -200,6 +200,7 @@ interface About {
   task: string;
   max_tokens: number;
   mask_token: string;
+  labels: string[];
   examples: string[];
   teaches_lesson: boolean;
   refusals: Record<string, string>;
