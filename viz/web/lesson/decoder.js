@@ -40,7 +40,7 @@ async function drawKinds(scene, host) {
   const edges = new Edges(scene.stage, 0.8 * size);
   const top = Math.max(...maps.map(({ cols }) => edges.topHeight(cols)));
   const margins = maps.map(({ rows }) => edges.widest(rows) + 0.8 * size);
-  const free = host.clientWidth - 1.5 * size; // slanted labels lean past the last column
+  const free = host.clientWidth - parseFloat(getComputedStyle(host).paddingRight);
   const cell = scene.app.narrow
     ? Math.min(...maps.map(({ cols }, i) => (free - margins[i]) / cols.length))
     : Math.min(
