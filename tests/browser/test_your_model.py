@@ -29,7 +29,7 @@ def test_a_buggy_module_opens_with_its_notes_and_its_own_numbers(new_tab, tmp_pa
     trace = recorded(network, IDS).trace(["<s>", "我", "<b>x", "a", "a"])
     (tmp_path / "page.html").write_text(explore_html(trace), encoding="utf-8")
     tab = new_tab((tmp_path / "page.html").as_uri(), offline=True).open()
-    assert len(trace.notes) == 3 and all(note in tab.text(".heedmap") for note in trace.notes)
+    assert len(trace.notes) == 3 and tab.texts(".notice") == list(trace.notes)
     for layer in trace.attentions:
         tab.page.get_by_label(f"Decoder self-attention, layer {layer.layer}, head 1").click()
         expected = np.where(layer.mask, layer.weights[1], np.nan)
