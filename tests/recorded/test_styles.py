@@ -279,6 +279,34 @@ def test_pooling_by_a_learned_query_leaves_the_encoder_an_encoder():
     assert trace.attention("cross").key_tokens == list("abcd")
 
 
+def test_a_beginners_loops_over_the_queries_and_over_the_batch():
+    def query_by_query(q, k, v, allowed):
+        return torch.stack([(k[0] @ row * WIDTH**-0.5).softmax(0) @ v[0] for row in q[0]])
+
+    def item_by_item(q, k, v, allowed):
+        return torch.cat([plain(*(x[i, None] for x in (q, k, v)), allowed) for i in range(len(q))])
+
+    x, everything = torch.randn(2, 4, WIDTH), torch.ones(4, 4, dtype=bool)
+    module = Styled(query_by_query)
+    layer = recorded(module, x, x, everything).trace().attention("encoder")
+    close(layer.z[0], F.scaled_dot_product_attention(*module.project(x, x))[0].detach())
+    module.attend = item_by_item
+    trace = recorded(module, x, x, everything).trace()
+    close(trace.attention("encoder").weights, module.expected(x, x, everything)[1][-1])
+    assert len(trace.notes) == 1 and "last run is shown" in trace.notes[0]
+
+
+@pytest.mark.parametrize("other", [0, 1])
+def test_a_softmax_of_similarities_is_not_attention(other):
+    class Contrastive(nn.Linear):
+        def forward(self, views):
+            z = super().forward(views)
+            return (z[0] @ z[other].T).softmax(-1)
+
+    with pytest.raises(heedmap.HeedmapError, match="No attention"):
+        recorded(Contrastive(WIDTH, 4), torch.randn(2, 5, WIDTH)).trace()
+
+
 def test_an_exercise_that_stops_at_the_weights_is_shown():
     class Weights(Styled):
         def forward(self, x):

@@ -126,6 +126,14 @@ def _dot_product(look: Look, softmax: Softmax, grid: _Grid) -> Array | None:
     return row_identities(queries)[chosen]
 
 
+def _compares_a_sequence_with_itself(product: Trail) -> bool:
+    """Through two projections. A contrastive loss has two batches, or one batch as it is."""
+    assert isinstance(product, Product)
+    left, right = product.sides
+    projected = left.tensor.data_ptr() != right.tensor.data_ptr()
+    return projected and np.array_equal(row_identities(left), row_identities(right))
+
+
 def read_mixing(weights: Operand, values: Operand | None) -> Look | None:
     """`weights` is [..., query, key] and `values` [..., key, width]. None if it is no attention."""
     trail, softmax = weights.trail, softmax_of(weights.trail)
@@ -169,7 +177,9 @@ def read_mixing(weights: Operand, values: Operand | None) -> Look | None:
         look.normaliser = normaliser
     asking = _dot_product(look, softmax, inside)
     if values is None:
-        return None if asking is None else arrange(look, asking, asking, 1)
+        if asking is None or not _compares_a_sequence_with_itself(softmax.origin):
+            return None
+        return arrange(look, asking, asking, 1)
     look.v = numbers(values.tensor).reshape(len(rows), keys, -1).repeat(groups, axis=0)
     batch = shape[0] if len(shape) > 3 and len(look.v) % shape[0] == 0 else 1
     return arrange(look, asking, row_identities(values, queries).repeat(groups, axis=0), batch)

@@ -178,5 +178,5 @@ class Follower:
         for weights, place in self._unmixed.values():
             with self._harmlessly("softmax", attention=False):
                 look = by_hand.read_mixing(weights, None) if weights.tensor.ndim > 1 else None
-                if look and look.asker.same_sequence(look.answerer):
+                if look:
                     self._timeline.add(look, place)

@@ -41,9 +41,15 @@ class Look:
     shifted: bool = True  # something was added to them
     met_triangle: bool = False
     scrambled: bool = False  # one token's vector was dealt out to several positions
+    first_tokens: tuple[int, ...] = ()  # the identities of its first query and first value
     values_identity: int = 0  # equal in two looks that read the very same values
     normaliser: Normaliser | None = None  # for an exp that was not divided by anything
     weak_fill: float | None = None  # what a mask set scores to, if that is too high to hide them
+
+    def reads_another_item(self, other: "Look") -> bool:
+        """Whether the two read different rows of the same tensors, as in a loop over the batch."""
+        pairs = list(zip(self.first_tokens, other.first_tokens, strict=False))
+        return bool(pairs) and all(a != b and (a ^ b) >> SERIAL_SHIFT == 0 for a, b in pairs)
 
     def matches(self, old: Array, new: Array) -> bool:
         """Keys or values that a later step computed again may differ in their rounding."""
@@ -133,6 +139,7 @@ def arrange(look: Look, queries: Array | None, values: Array, batch: int) -> Loo
         order, look.scrambled = np.arange(len(values)).reshape(batch, -1), True
     else:
         order = batch_order(queries, values)
+    look.first_tokens = tuple(int(rows[0, 0]) for rows in (queries, values) if rows is not None)
     if look.v is not None and look.weights.shape[-2] == 1:
         look.values_identity = hash((int(values[0, -1]), look.v.tobytes()))
     for name in ("weights", "scores", "q", "k", "v"):

@@ -95,6 +95,9 @@ class Timeline:
             layer, series = found
             if not np.array_equal(series.looks[0].weights, look.weights):  # or else it began again
                 series.looks = _carry_on(series, look)
+                own = all(each.asker.same_sequence(each.answerer) for each in series.looks)
+                if own and len(series.looks) == look.weights.shape[3]:  # a loop over the queries
+                    layer.cross, layer.before, layer.source = False, layer.source, None
                 return layer.serial
 
         source = self._by_serial.get(look.answerer.layer)
@@ -106,6 +109,8 @@ class Timeline:
         family = re.sub(r"\d+", "", place.name)  # heads.0 and heads.1, or head1 and head2
         signature = (place.call, family, ancestries, len(look.weights), look.weights.shape[2:])
         beside = self._newest if self._newest and self._newest.signature == signature else None
+        if beside and look.reads_another_item(beside.series[0].looks[-1]):
+            beside = None
         slot = (place.name, len(earlier), beside.uses(place.name) if beside else 0)
         former, old = self._latest.get(slot, (None, None))
 
