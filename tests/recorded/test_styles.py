@@ -174,6 +174,15 @@ def test_a_cache_that_was_filled_beforehand_is_explained():
     assert len(trace.notes) == 1 and "layers.0, the keys come from a cache" in trace.notes[0]
 
 
+def test_steps_are_not_joined_across_a_reordered_cache():
+    network = Stack([Modern(cache="growing")])
+    with heedmap.record(network) as recording:
+        best = network(IDS)[:, -1].argmax(-1, keepdim=True)
+        network.layers[0].past = [each.flip(0) for each in network.layers[0].past]
+        network(best, 5)
+    assert "were cut or reordered" in recording.trace().notes[0]
+
+
 def test_a_position_bias_is_kept_apart_from_the_scores():
     bias = -torch.tensor([1, 0.5, 0.25])[:, None, None] * (torch.arange(5) - IDS[0, :, None]).abs()
 

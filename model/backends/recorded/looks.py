@@ -129,7 +129,8 @@ def arrange(look: Look, queries: Array | None, values: Array, batch: int) -> Loo
 
     `batch` is a guess from the shapes, for when the identities are themselves the bug.
     """
-    if queries is not None and _apart(look, queries, values):
+    square = look.weights.shape[-2] == look.weights.shape[-1]
+    if square and queries is not None and _apart(look, queries, values):
         look.answerer = replace(look.answerer, inputs=frozenset([int(values[0, 0])]))
     if queries is None or look.asker.fixed:
         order = batch_order(values)

@@ -121,7 +121,8 @@ class Timeline:
             stepping = before and not before.cross and len(before.series[0].looks) > 1
             carries_on = bool(old and stepping and _same_keys(old.looks[-1], look))
         cross = not (own_sequence and (square or carries_on))
-        cached = own_sequence and cross and look.asker.inputs < look.answerer.inputs
+        was_self = bool(former and old and (old.lost_rows or not former.cross))
+        cached = own_sequence and cross and (was_self or look.asker.inputs < look.answerer.inputs)
         series = Series(
             place.name,
             _carry_on(old, look) if old and carries_on else [look],
