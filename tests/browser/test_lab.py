@@ -1,9 +1,12 @@
 import csv
+import json
+import struct
 
 import numpy as np
 import pytest
 
-from tests.helpers import SENTENCE, TIRED, WIDE, close, download_models
+from tests.helpers import SENTENCE, TIRED, WIDE, close, download_models, serving, unpack
+from tests.hub import tiny
 
 pytestmark = pytest.mark.full
 LONG = "very " * 700
@@ -127,7 +130,8 @@ def test_beams_and_steering(tab, model, trace):
 
     keyboard = tab.press("Sampling").page.keyboard
     tab.page.get_by_label("Top-p").click(click_count=3)
-    keyboard.type("0.9\t")
+    keyboard.type("0.9")
+    keyboard.press("Tab")
     tab.page.wait_for_timeout(1000)
     keyboard.type("42")
     tab.press("Beam search")  # the click that ends the typing must not be lost
@@ -200,3 +204,43 @@ def test_compare_is_honest_about_a_missing_b_and_a_blind_row(tab, hub_models):
     assert tab.page.get_by_label("Text", exact=True).input_value() == b
     assert "There is no B" in enter(tab, "Text", LONG).text(".notice.error")
     assert [title[:2] for title in tab.texts(".panel > h3")] == ["A:"]
+
+
+def without_lens(route):
+    """Answer as the server would for a model whose lens had failed its check."""
+    response = route.fetch()
+    body = response.body()
+    index = unpack(body)
+    index["header"]["hidden"]["lens"] = "Its lens did not match."
+    text = json.dumps(index).encode()
+    text += b" " * (-len(text) % 4)
+    arrays = body[4 + struct.unpack("<I", body[:4])[0] :]
+    route.fulfill(response=response, body=struct.pack("<I", len(text)) + text + arrays)
+
+
+def test_every_tool_copes_with_gaps_in_the_layers_and_with_weights_alone(new_tab, tmp_path):
+    for name in ("LFM2", "Bloom"):
+        for part in tiny.family(name):
+            part.save_pretrained(tmp_path / name)
+    flags = [word for name in ("LFM2", "Bloom") for word in ("--model", str(tmp_path / name))]
+    with serving(*flags) as url:
+        tab = new_tab(url)
+        link = {"text": "the cat sat", "text2": "the dog sat", "length": 2, "token": 2}
+        finish(tab.open("lab", model="LFM2", tool="sweep", **link), 8)
+        assert tab.texts(".head-map .ytick") == ["L1", "L3"]
+        assert tab.click_cell(1, 2).text(".closeup h2").startswith("decoder L3H2")
+        assert tab.press("Break it").texts(".head-grid .tick") == ["L1", "L3"]
+        assert len(tab.press("Steer").texts(".lens tbody tr")) == 4
+        assert "layer 3, head 2" in tab.press("Compare").text(".panel > h3")
+        assert not tab.texts(".notice.error")
+
+        tab.page.route("**/ask/trace", without_lens)
+        tab.open("lab", model="Bloom", tool="steer", **link)
+        assert tab.text(".lab-picture .notice") == "Its lens did not match."
+        assert tab.press("Break it").page.locator(".head-grid button").first.is_disabled()
+        close(np.nansum(tab.press("Compare").drawn(1), axis=1), 1)
+        close(np.nansum(tab.press("Find heads").drawn(), axis=1), 1)
+        tab.press("Many sentences").page.wait_for_selector(".survey .closeup .js-plotly-plot")
+        assert not tab.texts(".notice.error")
+        tab.press("Test every head").page.get_by_text("only its attention weights").wait_for()
+        tab.page.close()

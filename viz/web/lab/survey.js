@@ -15,7 +15,7 @@ import { commonKeys, linesOf, shareByLayer, summarise } from "./tally.js";
  * @typedef {import("./tally.js").Summary} Summary
  */
 
-export const MOST_LINES = 200;
+const MOST_LINES = 200;
 const [HEADS, STRONGEST, MOST_KEYS] = [6, 3, 100];
 
 /**
@@ -80,8 +80,9 @@ export function survey(app) {
       ),
     );
     const layers = shareByLayer(lines, label);
+    const kinds = [...new Set(layers.map(({ kind }) => kind))];
     return curves(plot, {
-      lines: [...new Set(layers.map(({ kind }) => kind))].map((name) => {
+      lines: kinds.map((name) => {
         const own = layers.filter(({ kind }) => kind === name);
         const edge = (/** @type {number} */ side) =>
           own.map(({ score, spread }) => clamp(score + side * spread, 0, 1));
@@ -94,7 +95,7 @@ export function survey(app) {
         };
       }),
       xTitle: "Layer",
-      yTitle: "Share",
+      yTitle: kinds.length > 1 ? "Share" : `Share in ${kinds[0]}`,
       yFormat: ".0%",
       yRange: [0, 1.05 * Math.max(0.01, ...layers.map(({ score, spread }) => score + spread))],
       height: Math.min(300, app.heightBelow(plot, 24)),

@@ -22,7 +22,7 @@ const METHODS = /** @type {Record<string, {name: string, title: string, limits: 
     name: "Zero",
     title: "Drop without each head",
     limits:
-      "Zeroing finds heads that the model cannot do without, for any task. It misses one whose job another takes over.",
+      "Zeroing finds heads that the model cannot do without, even those that every sentence needs. It misses one whose job another takes over.",
   },
   patch: {
     name: "Patch",

@@ -185,7 +185,7 @@ export function mount(root, app) {
     const last = Math.max(0, snapshots.length - 1);
     const index = Math.min(moment ?? last, last);
     Object.assign(scrubber, { max: last, value: index, hidden: active || !last });
-    const marker = (active ? runs[0].snapshots.at(-1) : snapshots.at(index))?.step;
+    const marker = active || index === last ? undefined : snapshots[index].step;
     drawMenus(runs);
     panels.forEach(({ element }, place) => (element.hidden = !runs[place]));
     await Promise.all([
