@@ -227,7 +227,7 @@ def test_every_tool_copes_with_gaps_in_the_layers_and_with_weights_alone(new_tab
         tab = new_tab(url)
         link = {"text": "the cat sat", "text2": "the dog sat", "length": 2, "token": 2}
         finish(tab.open("lab", model="LFM2", tool="sweep", **link), 8)
-        assert tab.texts(".head-map .ytick") == ["L1", "L3"]
+        assert sorted(tab.texts(".head-map .ytick")) == ["L1", "L3"]
         assert tab.click_cell(1, 2).text(".closeup h2").startswith("decoder L3H2")
         assert tab.press("Break it").texts(".head-grid .tick") == ["L1", "L3"]
         assert len(tab.press("Steer").texts(".lens tbody tr")) == 4

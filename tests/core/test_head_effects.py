@@ -2,6 +2,8 @@
 
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 
 import heedmap
 from model.analysis import effects
@@ -65,6 +67,13 @@ def test_patching_is_measured_where_the_two_answers_part(model, monkeypatch):
     for head in strongest_of_each_layer(heads):
         expected = hooked_drop(model, head, [le], lambda x: x[-1, chat] - x[-1, chien], OTHER)
         close(head.score, expected, 1e-3)
+
+
+@given(st.integers(1, 64), st.integers(1, 400))
+def test_batches_hold_each_head_once_and_keep_to_the_limit(heads, most):
+    batches = effects._batches({("cross", 3): torch.empty(heads, 0)}, most)
+    assert [head for batch in batches for head in batch.heads] == list(range(heads))
+    assert all(0 < len(batch.heads) <= most for batch in batches)
 
 
 def test_a_traces_switches_hold_while_its_heads_are_tested(model):

@@ -173,6 +173,30 @@ def test_a_tagger_is_measured_by_all_its_tags():
         model.head_effects(TEXT, answer="LABEL_1")
 
 
+@pytest.mark.full
+def test_a_question_answerer_is_measured_at_its_replys_ends():
+    network = tiny.build("BertForQuestionAnswering", tiny.PLAIN)
+    tokenizer = tiny.word_tokenizer()
+    model = heedmap.wrap(network, tokenizer)
+    trace = model.trace("the cat?", pair=TEXT)
+    first, last = trace.answers[0].span
+
+    def log_probability(text):
+        output = network(**tokenizer(text, TEXT, return_tensors="pt"))
+        starts, ends = (each[0].log_softmax(-1) for each in output[:2])
+        return starts[first] + ends[last]
+
+    assert_like_hooks(model.head_effects(trace), network, log_probability, "the cat?")
+
+
+@pytest.mark.full
+def test_repeated_tokens_reach_both_stacks_of_a_classifier():
+    network = tiny.build("BartForSequenceClassification", tiny.TWO_STACKS)
+    model = heedmap.wrap(network, tiny.word_tokenizer())
+    assert {head.kind for head in model.find_heads("induction")} == {"encoder", "decoder"}
+    assert {head.kind for head in model.head_effects(TEXT)} == {"encoder", "decoder", "cross"}
+
+
 @pytest.mark.parametrize("name", ["GPT-2", "Granite", *slow("Llama", "Cohere")])
 @torch.inference_mode()
 def test_a_direct_contribution_is_the_heads_output_through_the_final_norm(name):

@@ -81,7 +81,7 @@ test("heads are ranked by their mean over the sentences on which the pattern sho
   near(best.score, 0.6);
   near(best.spread, 0.3);
   assert.deepEqual(
-    other.byLine.map(({ line }) => line.request.text),
+    other.byLine.map((each) => each.line.request.text),
     ["b", "a a"],
   );
   assert.deepEqual(summarise(LINES, "induction"), []);

@@ -10,7 +10,7 @@ from cachetools import LRUCache
 from model.analysis.cause import Cause
 from model.analysis.heads import all_scores
 from model.support.errors import HeedmapError
-from model.trace.request import Index, Kind, Request, Search, Switches
+from model.trace.request import Index, Request, Search, Switches
 from viz.answers.question import ModelQuestion, Questions, Subject
 from viz.wire import pack
 
@@ -41,27 +41,8 @@ def _study(subject: Subject, request: Request, cause: Cause) -> "Study":
     return study
 
 
-class _HeadTest(ModelQuestion):
-    def extra_runs(self, about: "Description") -> float:
-        # Copies share each pass over the weights, and an output is read at once, not written.
-        return max(about.heads.values()) / (8 if about.decodes else 2)
-
-
 @dataclass(frozen=True, kw_only=True)
-class Sweep(_HeadTest):
-    """For each head of one layer, the log-probability that the output loses without it."""
-
-    kind: Kind = "encoder"
-    layer: Index = 0
-
-    def answer(self, subject: Subject) -> bytes:
-        study = _study(subject, self.request, Cause())
-        batches = [b for b in study.batches if (b.kind, b.layer) == (self.kind, self.layer)]
-        return pack([head.score for b in batches for head in study.test(subject.backend, b)])
-
-
-@dataclass(frozen=True, kw_only=True)
-class Effects(_HeadTest):
+class Effects(ModelQuestion):
     """One batch of heads. The browser asks for each in turn, and stops by not asking."""
 
     cause: Cause = field(default_factory=Cause)
@@ -89,6 +70,10 @@ class Effects(_HeadTest):
                 "step": step if len(measure.rows) == 1 else None,
             }
         )
+
+    def extra_runs(self, about: "Description") -> float:
+        # Copies share each pass over the weights, and an output is read at once, not written.
+        return max(about.heads.values()) / (8 if about.decodes else 2)
 
 
 class DirectRefusal(ModelQuestion):
@@ -164,7 +149,6 @@ class FindHeads(ModelQuestion):
 
 
 QUESTIONS: Questions = {
-    "sweep": Sweep,
     "effects": Effects,
     "direct": DirectRefusal,
     "survey": Survey,

@@ -150,7 +150,7 @@ function probabilityTable(what, rows) {
  * @param {boolean} broken
  */
 function answersChanged(before, after, broken) {
-  const classifies = [...before, ...after].every(({ span }) => !span);
+  const classifies = [...before, ...after].every((answer) => !answer.span);
   const [intact, changed] = [before, after].map((answers) =>
     answers
       .slice(0, classifies ? 1 : undefined)

@@ -55,7 +55,8 @@ export function survey(app) {
         return `Line ${number} is left out. ${messageOf(error)}`;
       }
     }
-    const isComplete = (/** @type {unknown[]} */ parts) => parts.length === lines.length;
+    const isComplete = (/** @type {(Surveyed | string)[]} */ parts) =>
+      parts.length === lines.length;
     return slot.jobFor([model, lines], () => new Job(ask, isComplete, () => app.refresh()));
   }
 
