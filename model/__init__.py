@@ -1,1 +1,1 @@
-"""Everything that computes. Start reading at transformer.py."""
+"""Everything that runs a network. README.md gives the reading order."""
