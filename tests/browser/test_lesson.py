@@ -26,7 +26,7 @@ def walk(tab, at_each=lambda step: None):
         assert tab.page.locator(".stage-area").get_attribute("data-scene") == step.scene
         if step.answer:
             faults += tab.page.evaluate(FAULTS)
-            assert not tab.texts(".answer") and tab.key("PageDown").texts(".quiz .right")
+            assert not tab.texts(".solution") and tab.key("PageDown").texts(".quiz .right")
         faults += tab.page.evaluate(FAULTS)
         at_each(step)
         tab.key("PageDown")
@@ -191,16 +191,16 @@ def test_the_residual_sum_adds_up_as_printed(tab, trace):
 
 def test_a_question_starts_afresh_for_another_token_and_next_gives_its_answer(tab):
     tab.open("lesson", at="heads-quiz", token=1).page.locator(".quiz-options button").first.click()
-    assert tab.settle().texts(".answer")
+    assert tab.settle().texts(".solution")
     tab.key("PageUp").key("PageUp").page.locator(".stage-area .chip").nth(2).click()
     tab.settle().press("Next ›").press("Next ›")
     assert tab.text(".quiz h3") == "Make your prediction"
-    assert tab.press("Next ›").texts(".answer") and tab.press("Next ›").texts(
+    assert tab.press("Next ›").texts(".solution") and tab.press("Next ›").texts(
         "[data-scene=shuffle]"
     )
 
     tab.open("lesson", at=STEPS[-1].scene)
-    assert tab.press("Next ›").texts(".answer")
+    assert tab.press("Next ›").texts(".solution")
     assert tab.page.get_by_role("button", name="Next ›").is_disabled()
 
 

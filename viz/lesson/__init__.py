@@ -32,7 +32,7 @@ _CAPTION = re.compile(r"^- `([\w.-]+)`: (.+)$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
-class Step:
+class LessonStep:
     scene: str
     title: str
     html: str
@@ -42,7 +42,7 @@ class Step:
 @dataclass(frozen=True)
 class Chapter:
     title: str
-    steps: tuple[Step, ...]
+    steps: tuple[LessonStep, ...]
 
 
 def _folder(language: str) -> Path:
@@ -72,7 +72,7 @@ def _chapter(path: Path) -> Chapter:
     steps = []
     for title, scene, body in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
         text, _, answer = body.partition("\n---\n")
-        steps.append(Step(scene, title, _render(text), _render(answer)))
+        steps.append(LessonStep(scene, title, _render(text), _render(answer)))
     return Chapter(top.strip().removeprefix("# "), tuple(steps))
 
 

@@ -59,7 +59,7 @@ PLACES: dict[str, dict[str, tuple[str, ...]]] = {
 
 
 @dataclass(frozen=True)
-class Line:
+class CodeLine:
     number: int
     parts: tuple[tuple[str, str], ...]  # (text, "comment" | "string" | "keyword" | "")
     lit: bool
@@ -69,7 +69,7 @@ class Line:
 class Excerpt:
     path: str
     name: str
-    lines: tuple[Line, ...]
+    lines: tuple[CodeLine, ...]
 
 
 def _colours(source: str) -> list[list[str]]:
@@ -107,13 +107,13 @@ def excerpt(path: Path, name: str, beginnings: tuple[str, ...]) -> Excerpt | Non
     if (function := functions.get(name)) is None:
         return None
 
-    def line(number: int) -> Line:
+    def line(number: int) -> CodeLine:
         text, sorts = lines[number - 1], colours[number - 1]
         indent = min(function.col_offset, len(text) - len(text.lstrip()))
         characters = list(zip(text, sorts, strict=True))[indent:]
         runs = groupby(characters, key=lambda pair: pair[1])
         parts = tuple(("".join(character for character, _ in run), sort) for sort, run in runs)
-        return Line(number, parts, text.lstrip().startswith(beginnings))
+        return CodeLine(number, parts, text.lstrip().startswith(beginnings))
 
     numbers = range(function.lineno, (function.end_lineno or function.lineno) + 1)
     return Excerpt(f"model/{path.name}", name, tuple(map(line, numbers)))

@@ -194,7 +194,7 @@ export function mount(root, app) {
     const text = div(
       "",
       markdown("lesson-text", step.html),
-      drawn.answered && markdown("lesson-text answer", step.answer),
+      drawn.answered && markdown("lesson-text solution", step.answer),
     );
     applyConditions(text, drawn.conditions);
     drawn.onRedraw = () => quote(prose, stage);
