@@ -1,5 +1,6 @@
 """Fair, bounded queues, so that a class working at once cannot freeze the app."""
 
+import math
 import threading
 import time
 from collections import deque
@@ -86,7 +87,7 @@ class Lane:
 
     def _lately(self, visitor: str) -> float:
         seconds, when = self._spent.get(visitor, (0.0, 0.0))
-        return seconds * 0.5 ** ((time.monotonic() - when) / HALF_LIFE_SECONDS)
+        return seconds * math.exp2((when - time.monotonic()) / HALF_LIFE_SECONDS)
 
     def _rank(self, visitor: str) -> float:
         return self._lately(visitor) + self._waiting[visitor][0].seconds

@@ -1,7 +1,7 @@
 // The views inside the Streamlit app. This module outlives page switches and server restarts, so
 // it holds the text and the choices. Streamlit holds the page and the model.
 
-import { openedLink, replaceAddress } from "./core/address.js";
+import { openedLink, addressOf } from "./core/address.js";
 import { div } from "./core/dom.js";
 import { liveServer } from "./core/server.js";
 import { Store } from "./core/store.js";
@@ -62,6 +62,7 @@ function pursue(wish, origin, session = data.session) {
     const isReturning = session !== data.session && model === data.chosen;
     return tellStreamlit({ page, model, number, ...(isReturning && { source: data.source }) });
   }
+  if (wish.text !== undefined) delete pending?.text; // this one is newer
   takeText(wish, origin);
   dismissed = data.substitution;
   app?.show(context());
@@ -101,7 +102,7 @@ function reflect({ model, text, pair }, choices) {
   bar.dataset.theme = app?.root.dataset.theme;
   drawBar(bar, context(), store.state, input, actions);
   const texts = [["text", text], ...(pair ? [["pair", pair]] : [])];
-  return replaceAddress("?", [["model", model], ...texts, ...choices]);
+  return addressOf("?", [["model", model], ...texts, ...choices]);
 }
 
 /**
@@ -117,8 +118,9 @@ function themeOf(element) {
 function begin(first) {
   input = new Input(link, first.about);
   server = liveServer(new URL("../", import.meta.url).href, first.session);
-  if (first.about.chats && !link.has("model") && !link.has("text"))
+  if (first.about.chats && !link.has("model") && !link.has("text")) {
     store.setQuietly({ chat: true });
+  }
   if (!store.state.vocab && store.state.forced.length) {
     store.setQuietly({ vocab: impliedVocabulary(first.chosen, !!first.substitution) });
   }

@@ -1,7 +1,17 @@
 // What every page shares: the current trace, the output line, notices, keys and the link.
 
 import { useLanguage } from "./core/captions.js";
-import { div, fill, fillOnChange, h, isForControl, messageOf, notice, span } from "./core/dom.js";
+import {
+  afterPaint,
+  div,
+  fill,
+  fillOnChange,
+  h,
+  isForControl,
+  messageOf,
+  notice,
+  span,
+} from "./core/dom.js";
 import { describe, NO_EXPERIMENT, requestOf } from "./core/experiment.js";
 import { Unanswered } from "./core/server.js";
 import { writeLink } from "./core/store.js";
@@ -22,6 +32,8 @@ const PAGES = {
 };
 const NARROW = 860;
 
+/** @typedef {import("./core/address.js").Address} Address */
+
 /**
  * @typedef {object} Abilities
  * @property {boolean} run the model is at hand, so any text or experiment can be asked for
@@ -38,8 +50,8 @@ const NARROW = 860;
  * @property {import("./core/store.js").Store} store
  * @property {() => "light" | "dark"} theme
  * @property {(wish: Wish, replaced?: Partial<State>) => void} open
- * @property {(context: Context, choices: string[][]) => string[]} reflect shows the state outside
- *   the page, as in the address bar, and returns the names that had no room there
+ * @property {(context: Context, choices: string[][]) => Address} reflect shows the state outside
+ *   the page, and returns the address that would reproduce it
  */
 
 export class App {
@@ -70,8 +82,8 @@ export class App {
     /** @type {Promise<void> | null} */
     this.drawing = null;
     this.outdated = false;
-    /** @type {string[]} */
-    this.leftOut = [];
+    /** @type {Address} */
+    this.address = { leftOut: [], write() {} };
 
     this.output = h("p", { class: "output", dir: "auto", "aria-live": "polite" });
     this.length = div("new-tokens");
@@ -97,7 +109,7 @@ export class App {
     addEventListener("keydown", (event) => this.onKey(event), { signal });
     addEventListener("resize", () => this.refresh(), { signal });
     this.store.onChange = () => this.refresh();
-    this.store.onQuietChange = () => this.reflect();
+    this.store.onQuietChange = () => this.reflect().write();
     this.refresh();
   }
 
@@ -165,7 +177,8 @@ export class App {
   }
 
   reflect() {
-    this.leftOut = this.host.reflect(this.context, writeLink(this.store.state, this.context.page));
+    this.address = this.host.reflect(this.context, writeLink(this.store.state, this.context.page));
+    return this.address;
   }
 
   /** Redraw. Calls made during a draw are merged into one more. */
@@ -179,7 +192,12 @@ export class App {
         await this.draw();
       }
       this.drawing = null;
-      this.root.setAttribute("aria-busy", "false");
+      // Writing the address is slow enough to delay the picture, so it goes second.
+      afterPaint().then(() => {
+        if (this.drawing || !this.root.isConnected) return;
+        this.address.write();
+        this.root.setAttribute("aria-busy", "false");
+      });
     })();
     return this.drawing;
   }
@@ -198,6 +216,7 @@ export class App {
     const { model, page } = this.context;
     const isCurrent = JSON.stringify(this.trace?.origin) === JSON.stringify({ model, request });
     if (isCurrent || page === "train") return { trace: this.trace };
+    this.address.write(); // the answer may be long in coming
     try {
       return { trace: await Trace.load(this.server, model, request) };
     } catch (error) {
@@ -298,9 +317,9 @@ export class App {
     const rounding = trace?.info.rounded
       ? ["To keep this file small, Q, K and V are rounded to about three digits."]
       : [];
-    const unlinked = this.leftOut.length
+    const unlinked = this.address.leftOut.length
       ? [
-          `The ${this.leftOut.join(" and ")} is too long for a link, so links to this view leave it out.`,
+          `The ${this.address.leftOut.join(" and ")} is too long for a link, so links to this view leave it out.`,
         ]
       : [];
     const failure = !!error && notice(messageOf(error), context.text.trim() ? "error" : "note");

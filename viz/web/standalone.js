@@ -1,6 +1,6 @@
 // The views in an exported file or a notebook cell, with no server.
 
-import { replaceAddress } from "./core/address.js";
+import { addressOf } from "./core/address.js";
 import { div, fill, h } from "./core/dom.js";
 import { recordedServer } from "./core/server.js";
 import { Store } from "./core/store.js";
@@ -46,8 +46,7 @@ const theme = () => (dark.matches ? "dark" : "light");
  * @param {string[][]} choices
  */
 function reflect(context, choices) {
-  if (location.protocol === "about:") return []; // a notebook's frame has no address
-  return replaceAddress("#", [["page", context.page], ["text", context.text], ...choices]);
+  return addressOf("#", [["page", context.page], ["text", context.text], ...choices]);
 }
 
 /** @param {Wish} wish */

@@ -1,7 +1,7 @@
 // Keeping the address bar current.
 
 // nginx refuses a request line of 8 kB, so the longest values are left out of such a link.
-export const LONGEST_LINK = 8000;
+const LONGEST_LINK = 8000;
 export const LEFT_OUT = "left_out";
 const WHOLE_LINK = "heedmap-link";
 const RETRY_MS = 1000;
@@ -44,26 +44,34 @@ export function openedLink() {
   return short === String(link) ? new URLSearchParams(whole) : link;
 }
 
-/**
- * Returns the names that were left out.
- * @param {"?" | "#"} mark what follows a "#" reaches no server, and so has no limit
- * @param {string[][]} pairs
- */
-export function replaceAddress(mark, pairs) {
+/** @param {string} address */
+function replace(address) {
   clearTimeout(retry);
-  const room =
-    mark === "#" ? Infinity : LONGEST_LINK - `${location.origin}${location.pathname}?`.length;
-  const { link, leftOut } = fitLink(pairs, room);
-  if (leftOut.length) {
-    withStorage((kept) => kept.setItem(WHOLE_LINK, JSON.stringify([String(link), pairs])));
-  }
-  if (mark + link === (mark === "?" ? location.search : location.hash)) return leftOut;
+  if (address === (address.startsWith("?") ? location.search : location.hash)) return;
   // Past a rate limit, Safari and Firefox throw and Chromium does nothing. So look again later.
-  retry = setTimeout(() => replaceAddress(mark, pairs), RETRY_MS);
+  retry = setTimeout(() => replace(address), RETRY_MS);
   try {
-    history.replaceState(history.state, "", mark + link);
+    history.replaceState(history.state, "", address);
   } catch {
     // the retry deals with it
   }
-  return leftOut;
+}
+
+/** @typedef {{leftOut: string[], write(): void}} Address */
+
+/**
+ * @param {"?" | "#"} mark what follows a "#" reaches no server, and so has no limit
+ * @param {string[][]} pairs
+ * @returns {Address}
+ */
+export function addressOf(mark, pairs) {
+  const used = `${location.origin}${location.pathname}?`.length;
+  const { link, leftOut } = fitLink(pairs, mark === "#" ? Infinity : LONGEST_LINK - used);
+  function write() {
+    if (leftOut.length) {
+      withStorage((kept) => kept.setItem(WHOLE_LINK, JSON.stringify([String(link), pairs])));
+    }
+    if (location.protocol !== "about:") replace(mark + link); // a notebook's frame has no address
+  }
+  return { leftOut, write };
 }

@@ -158,6 +158,13 @@ export function textWidth(text, font) {
  */
 export const em = (element) => parseFloat(getComputedStyle(element).fontSize) || 16;
 
+/** A page that is out of sight is never painted, so this waits 100 ms at most. */
+export const afterPaint = () =>
+  new Promise((resolve) => {
+    requestAnimationFrame(() => setTimeout(resolve));
+    setTimeout(resolve, 100);
+  });
+
 export const prefersStillness = () => matchMedia("(prefers-reduced-motion: reduce)").matches;
 
 /** @param {unknown} error */

@@ -4,7 +4,8 @@
 // character, its drag or its click. So it stays, with the elements that hold it, and each of
 // those takes on the attributes, listeners and other children of its redrawn twin.
 
-const CONTROLS = "input, textarea, select, button, a, summary, label, [data-key], [tabindex]";
+const CONTROLS = "input, textarea, select, button, a, summary, label, [data-key]";
+const FOCUSABLE = `${CONTROLS}, [tabindex]`;
 const TYPED_IN = "textarea, input:not([type=checkbox], [type=radio], [type=range])";
 const TAP_MS = 500; // a touch's click comes a little after the finger lifts
 
@@ -70,7 +71,7 @@ export function twinOf(control, parent, fresh) {
   const namesakes = (/** @type {(Node | string)[]} */ roots) =>
     roots
       .flatMap((root) =>
-        root instanceof Element ? [root, ...root.querySelectorAll(CONTROLS)] : [],
+        root instanceof Element ? [root, ...root.querySelectorAll(FOCUSABLE)] : [],
       )
       .filter((each) => each.tagName === control.tagName && nameOf(each) === name);
   const found = namesakes(fresh);
@@ -137,7 +138,9 @@ function takeOn(old, twin, stays) {
   if (old.matches("[type=checkbox]")) box.checked = drawn.checked;
   // New children would close an open menu, move a caret, or take a press from under the pointer.
   const isWhole =
-    old.matches("select, textarea, button, a, summary") && old.textContent === twin.textContent;
+    old.matches("select, textarea, button, a, summary") &&
+    old.innerHTML === twin.innerHTML &&
+    !old.querySelector("canvas");
   if (!isWhole) arrange(old, [...twin.childNodes], stays);
 }
 

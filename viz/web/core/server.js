@@ -21,11 +21,10 @@ function keyOf(question, args) {
 }
 
 /**
- * @param {boolean} live
  * @param {Server["bytes"]} bytes
  * @returns {Server}
  */
-function remembering(live, bytes) {
+function remembering(bytes) {
   /** @type {Map<string, {answer: Promise<Answer>, size: number}>} */
   const cache = new Map();
   /** @type {Server["ask"]} */
@@ -49,7 +48,7 @@ function remembering(live, bytes) {
     cache.set(key, entry);
     return entry.answer;
   }
-  return { live, ask, bytes };
+  return { ask, bytes };
 }
 
 /** No answer came. Unless the input was `refused`, asking again may bring one. */
@@ -88,7 +87,7 @@ async function attempt(url, options) {
  * @param {string} visitor
  */
 export function liveServer(root, visitor, delays = RETRY_AFTER_MS) {
-  return remembering(true, async (question, args) => {
+  return remembering(async (question, args) => {
     const url = `${root}ask/${question}`;
     const headers = { "X-Heedmap-Visitor": visitor };
     const options = { method: "POST", headers, body: JSON.stringify(args) };
@@ -111,7 +110,7 @@ export function recordedServer(answers) {
   const recorded = new Map(
     answers.map(([question, args, answer]) => [keyOf(question, args), answer]),
   );
-  return remembering(false, async (question, args) => {
+  return remembering(async (question, args) => {
     const answer = recorded.get(keyOf(question, args));
     if (answer === undefined) {
       throw new Error("This needs the model, which is not in this file. Open the Heedmap app.");

@@ -6,8 +6,6 @@ import { REQUEST_FIELDS } from "../fields/request.js";
 import { VIEW_FIELDS } from "../fields/views.js";
 import { LEFT_OUT } from "./address.js";
 
-export { SHUFFLES } from "../fields/lesson.js";
-
 const FIELDS = { ...VIEW_FIELDS, ...LESSON_FIELDS, ...LAB_FIELDS, ...REQUEST_FIELDS };
 // Controls of one page. They are spelled "page.name", and only in that page's link.
 const PAGE_FIELDS = { lesson: LESSON_CONTROLS, lab: LAB_CONTROLS, train: TRAIN_CONTROLS };

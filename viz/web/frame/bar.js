@@ -92,16 +92,17 @@ export function drawBar(root, { text, pair, about }, state, { recent, displaced 
       ? ["Passage", "The passage that holds the answer"]
       : ["Paired text", "Second text (optional)"];
   fillOnChange(root, inputs, () => [
-    box("Sentence", text, `Type a ${chatting ? "message" : "sentence"} and press Enter`, (text) =>
-      actions.type({ text, ...(about.takes_pairs && { pair }) }),
+    box("Sentence", text, `Type a ${chatting ? "message" : "sentence"} and press Enter`, (typed) =>
+      actions.type({ text: typed, ...(about.takes_pairs && { pair }) }),
     ),
-    about.takes_pairs && box(pairName, pair, pairHint, (pair) => actions.type({ text, pair })),
+    about.takes_pairs &&
+      box(pairName, pair, pairHint, (typed) => actions.type({ text, pair: typed })),
     chatting &&
-      box("System prompt", system, "System prompt (optional)", (system) =>
-        actions.choose({ system }),
+      box("System prompt", system, "System prompt (optional)", (typed) =>
+        actions.choose({ system: typed }),
       ),
     displaced && button("Restore my text", actions.restore, { title: displaced.wish.text }),
-    about.chats && checkbox("Chat", chat, (chat) => actions.choose({ chat })),
+    about.chats && checkbox("Chat", chat, (on) => actions.choose({ chat: on })),
     about.languages.length > 0 && languageMenus(about, state, actions),
     examplesMenu(about.examples, recent, actions),
   ]);

@@ -4,6 +4,7 @@ interface About {
   name: string;
   takes_pairs: boolean;
   chats: boolean;
+  labels: string[];
   languages: string[];
   usual_languages: [string, string] | null;
   example_pair: string;
