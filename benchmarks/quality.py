@@ -36,9 +36,9 @@ def on_dev_set(model: Translator, name: str, grouped: References) -> Iterator[st
     lines = list(write_lines(model, list(grouped)))
     scores = score([line.text for line in lines], list(grouped.values()))
     yield f"| {name}: BLEU; chrF | {scores.bleu:.1f}; {scores.chrf:.1f} |"
-    pieces = sum(len(model.tokenizer.encode(source)) for source in grouped)
-    words = sum(len(source.split()) for source in grouped)
-    yield f"| {name}: pieces per English word, its punctuation included | {pieces / words:.2f} |"
+    words = re.findall("[A-Za-z]+", " ".join(grouped))
+    pieces = sum(len(model.tokenizer.encode(word)) for word in words)
+    yield f"| {name}: pieces per English word | {pieces / len(words):.2f} |"
     doubted: dict[str, list[bool]] = {"bad": [], "good": []}
     for line, references in zip(lines, grouped.values(), strict=True):
         chrf = sacrebleu.sentence_chrf(line.text, references).score
