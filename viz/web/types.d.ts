@@ -200,7 +200,6 @@ interface About {
   task: string;
   max_tokens: number;
   mask_token: string;
-  labels: string[];
   examples: string[];
   teaches_lesson: boolean;
   refusals: Record<string, string>;
@@ -220,7 +219,6 @@ interface Context {
 }
 
 interface Server {
-  live: boolean;
   ask(question: string, args: object): Promise<Answer>;
   bytes(question: string, args: object): Promise<ArrayBuffer>;
 }
