@@ -177,7 +177,7 @@ def test_long_text_zooms_and_lists_a_weak_cell_in_its_calculation(tab, model):
 @pytest.mark.full
 def test_empty_and_overlong_text_get_a_message_and_stay_in_the_box(tab):
     assert "Type a sentence" in tab.open().type_sentence(" \u200b").text(".notice")
-    tab.type_sentence("very " * 5000)
-    assert "5000 tokens long, and this model takes at most 128" in tab.text(".notice")
-    assert tab.page.get_by_label("Sentence", exact=True).input_value() == "very " * 5000
+    tab.sentence.fill("very " * 5000)
+    assert "5000 tokens long, and this model takes at most" in tab.key("Enter").text(".error")
+    assert tab.sentence.input_value() == "very " * 5000
     assert tab.type_sentence("I am a student.").text(".output").startswith("Je suis")

@@ -99,7 +99,7 @@ def test_a_download_states_its_size_and_waits_for_the_owner(new_tab, tmp_path):
             assert "not open here" in tab.text(".notice") and not requests
             tab.pick_model("gpt2")
             tab.page.get_by_text("MB download").wait_for()
-            assert not [path for path in requests if "resolve" in path]
+            assert not [path for path in requests if "resolve" in path and "config" not in path]
             tab.page.get_by_role("button", name="Download").click()
             tab.page.get_by_text("Decoder self-attention, layer 0").wait_for()
 

@@ -32,7 +32,8 @@ def test_our_layers_lie_on_plotlys_cells_and_under_its_hover_label(tab):
     tab.open(kind="encoder").click_cell(2, 4)
     box = tab.page.locator(".lit-cell").bounding_box()
     close([box["x"] + box["width"] / 2, box["y"] + box["height"] / 2], tab.cell(2, 4), 1)
-    assert tab.page.locator(".marks ~ svg .hoverlayer").count() == 1
+    label = tab.page.locator(".marks ~ svg .hovertext path")
+    assert label.evaluate("label => getComputedStyle(label).fill") == "rgb(255, 255, 255)"
 
 
 def test_a_hover_label_can_be_shown_without_the_pointer(tab, trace):
