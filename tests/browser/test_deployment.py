@@ -89,6 +89,7 @@ def test_an_installed_copy_serves_beside_the_users_own_model_py(
         tab = new_tab(url).open()
         assert "Classroom mode" in log.read_text()
         assert tab.text(".output") == trace.output and tab.go_to("Lesson").texts(".diagram")
+        assert "def forward(" in tab.key("PageDown").press("Show the code").text("dialog")
 
 
 def test_plain_streamlit_runs_it_on_loopback_alone(new_tab, trace):
