@@ -166,7 +166,7 @@ def test_any_question_is_answered_or_refused_but_never_fails(url):
     def check(name, request, data):
         arguments = {"model": TINY.name, "request": request}
         if data.draw(st.booleans(), "spoil an argument"):
-            names = [field.name for field in fields(QUESTIONS[name])]
+            names = ["model", *(field.name for field in fields(QUESTIONS[name]))]
             holder, choices = data.draw(
                 st.sampled_from([(arguments, names), (request, [*request])])
             )
