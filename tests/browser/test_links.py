@@ -89,7 +89,7 @@ def test_the_lab_and_a_training_run_are_in_the_link(tab, new_tab, url):
     tab.press("Stop").page.get_by_text("Stopped. Step").wait_for()
     tab.choose("Layer", "0").choose("Head", "3").page.get_by_label("Moment of the run").fill("0")
     other.page.goto(tab.settle().page.url)
-    other.page.get_by_text("Stopped. Step 0,").wait_for()
+    other.page.get_by_text("Looking back at step 0,").wait_for()
     assert other.settle().page.evaluate(LOOK, ".page") == tab.page.evaluate(LOOK, ".page")
 
 
