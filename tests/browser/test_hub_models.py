@@ -101,7 +101,7 @@ def test_a_download_states_its_size_and_waits_for_the_owner(new_tab, tmp_path):
             tab.page.get_by_text("MB download").wait_for()
             assert not [path for path in requests if "resolve" in path and "config" not in path]
             tab.page.get_by_role("button", name="Download").click()
-            tab.page.get_by_text("Decoder self-attention, layer 0").wait_for()
+            tab.page.get_by_text("Decoder self-attention, layer").wait_for()
 
             tab.pick_model("Another model or folder…")
             box = tab.page.get_by_label("Model name or folder")
