@@ -133,7 +133,11 @@ def long_input() -> Iterator[Row]:
         (peer_128, peer_bytes), (peer_64, _) = _bertviz(browser, 128), _bertviz(browser, 64)
     yield Row("BERT at 128 tokens beside BertViz, time", time_128, peer_128, "ms", 1 / 10)
     yield Row(
-        "BERT at 128 tokens, our first view beside BertViz's whole data", bytes_128 / 1e3, peer_bytes / 1e3, "kB", 1 / 50
+        "BERT at 128 tokens, our first view beside BertViz's whole data",
+        bytes_128 / 1e3,
+        peer_bytes / 1e3,
+        "kB",
+        1 / 50,
     )
     yield Row("BERT at 512 tokens beside BertViz at 64", time_512, peer_64, "ms", 1)
     yield Row("BERT at 512 tokens, first view beside its limit", bytes_512 / 1e3, 3000, "kB", 1)
