@@ -109,7 +109,7 @@ def _run_locked(
         say(f"Resuming at step {trainer.progress.step}.")
     say(
         f"Training {plan.architecture.parameters:,} parameters on {device}, "
-        f"for up to {plan.schedule.seconds / 60:g} minutes or {plan.schedule.most_steps:,} steps."
+        f"for up to {plan.schedule.seconds / 60:,g} minutes or {plan.schedule.most_steps:,} steps."
     )
     done = plan.schedule.share_done(trainer.progress)
     bar = tqdm(total=1.0, initial=min(1, done), bar_format=_BAR, disable=None, leave=False)

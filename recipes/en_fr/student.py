@@ -16,6 +16,8 @@ from model.training.trainer import Trainer
 from model.transformer import Transformer
 from recipes.en_fr.start import pretrained_start
 
+A_WEEK = 7 * 24 * 3600
+
 
 @dataclass(frozen=True)
 class Student:
@@ -45,5 +47,5 @@ def prepare(student: Student, train: Sequence[Pair], dev: Sequence[Pair], out: P
         network.embedding.data = pretrained_start(tokenizer, network.embedding.data)
     Trainer(network).save(folder.state_file)
     # Counted in steps, so that a slower or busier machine trains the same model.
-    schedule = Schedule(1e9, chunks_per_step=student.chunks_per_step, most_steps=student.steps)
+    schedule = Schedule(A_WEEK, chunks_per_step=student.chunks_per_step, most_steps=student.steps)
     folder.save(Plan(fingerprint(train, dev), student.size, student.dropout, schedule), tokenizer)

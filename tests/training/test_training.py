@@ -75,9 +75,12 @@ def test_a_full_disk_keeps_the_last_save(tmp_path, monkeypatch):
 
 
 @pytest.mark.full
-def test_the_command_survives_ctrl_c_and_a_kill_then_writes_a_working_model(corpus, tmp_path):
+def test_the_command_survives_ctrl_c_and_a_kill_then_writes_a_working_model(
+    corpus, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")  # threads that wait for a busy core get few steps
     out = tmp_path / "my model"
-    words = ["train", corpus, "--out", out, "--minutes", "0.6", "--credit", "Made for this test."]
+    words = ["train", corpus, "--out", out, "--minutes", "3", "--credit", "Made for this test."]
     for sent, status in ((signal.SIGINT, 130), (signal.SIGKILL, -signal.SIGKILL)):
         with subprocess.Popen(
             [*HEEDMAP, *map(str, words)], stdout=subprocess.PIPE, text=True, cwd=ROOT

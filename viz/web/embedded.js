@@ -84,7 +84,8 @@ const actions = {
     const { wish, choices } = input.displaced;
     input.displaced = null;
     app.chooseOnArrival(wish, choices);
-    pursue(wish, "typed");
+    const { model, ...texts } = wish;
+    pursue(model === data.chosen ? texts : wish, "typed"); // a text alone needs no server
   },
 };
 
