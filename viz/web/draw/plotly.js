@@ -57,8 +57,9 @@ export const escape = (text) =>
 export async function draw(host, data, layout) {
   await plotlyLoaded;
   for (const old of drawn) {
-    if (!old.isConnected && old !== host && !unfinished.has(old) && drawn.delete(old))
+    if (!old.isConnected && old !== host && !unfinished.has(old) && drawn.delete(old)) {
       Plotly.purge(old);
+    }
   }
   const font = {
     family: getComputedStyle(host).fontFamily,
