@@ -3,7 +3,9 @@
 import sys
 
 from benchmarks import classroom, drawing, effects, lines, tracing, training
+from benchmarks.measure import Limit
 
+_HEADER = "| Work | Heedmap | {} | Ratio | Target | |\n|---|---|---|---|---|---|"
 BENCHMARKS = {
     "bundled": tracing.bundled,
     "hub": tracing.hub,
@@ -24,13 +26,16 @@ BENCHMARKS = {
 def main(names: list[str]) -> int:
     if unknown := set(names) - set(BENCHMARKS):
         sys.exit(f"No benchmark {', '.join(unknown)}. Choose from {', '.join(BENCHMARKS)}.")
-    print("| Work | Heedmap | Beside | Ratio | Target | |\n|---|---|---|---|---|---|")
-    missed = False
+    print(_HEADER.format("Peer"))
+    rows = []
     for name in names or BENCHMARKS:
         for row in BENCHMARKS[name]():
-            print(row, flush=True)
-            missed |= not row.met
-    return int(missed)
+            rows.append(row)
+            if not isinstance(row, Limit):
+                print(row, flush=True)
+    if limits := [row for row in rows if isinstance(row, Limit)]:
+        print("", _HEADER.format("Limit"), *limits, sep="\n")
+    return int(not all(row.met for row in rows))
 
 
 sys.exit(main(sys.argv[1:]))

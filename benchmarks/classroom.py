@@ -11,7 +11,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 import numpy as np
 
 import heedmap
-from benchmarks.measure import Row, server_process
+from benchmarks.measure import Limit, Row, server_process
 from model.trace.request import MAX_BEAMS, MAX_NEW_TOKENS
 from tests.helpers import Refused, ask, ask_bytes, serving
 
@@ -113,4 +113,4 @@ def memory() -> Iterator[Row]:
             if count in (500, 5000):
                 sizes.append(server_process().memory_info().rss / 1e6)
     yield Row("Memory after 5,000 sentences beside 500", sizes[1], sizes[0], "MB", 1.2)
-    yield Row("Memory after 5,000 sentences beside its limit", sizes[1], 1000, "MB", 1)
+    yield Limit("Memory after 5,000 sentences", sizes[1], 1000, "MB")

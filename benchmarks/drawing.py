@@ -12,7 +12,7 @@ import torch
 from playwright.sync_api import Browser, Page, sync_playwright
 
 import heedmap
-from benchmarks.measure import Row, alternate, milliseconds, peak_megabytes, server_process
+from benchmarks.measure import Limit, Row, alternate, milliseconds, peak_megabytes, server_process
 from tests.browser.driver import Tab, launch
 from tests.helpers import ROOT, ask, serving, streamlit_run
 
@@ -140,8 +140,8 @@ def long_input() -> Iterator[Row]:
         1 / 50,
     )
     yield Row("BERT at 512 tokens beside BertViz at 64", time_512, peer_64, "ms", 1)
-    yield Row("BERT at 512 tokens, first view beside its limit", bytes_512 / 1e3, 3000, "kB", 1)
-    yield Row("BERT at 512 tokens, peak memory beside its limit", peak, 2000, "MB", 1)
+    yield Limit("BERT at 512 tokens, first view", bytes_512 / 1e3, 3000, "kB")
+    yield Limit("BERT at 512 tokens, peak memory", peak, 2000, "MB")
 
 
 def start_up() -> Iterator[Row]:

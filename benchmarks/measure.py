@@ -33,6 +33,13 @@ class Row:
         return f"| {' | '.join([self.work, *values, *ratios, 'met' if self.met else 'MISSED'])} |"
 
 
+class Limit(Row):
+    """A figure beside a limit that we set, and not beside a peer."""
+
+    def __init__(self, work: str, ours: float, limit: float, unit: str) -> None:
+        super().__init__(work, ours, limit, unit, 1)
+
+
 def milliseconds(work: Callable[[], object]) -> float:
     started = time.perf_counter()
     work()

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import torch
 
-from benchmarks.measure import Row, peak_megabytes
+from benchmarks.measure import Limit, Row, peak_megabytes
 from model.training.toy import Recipe, ToyRun
 from tests.helpers import HEEDMAP
 
@@ -19,9 +19,7 @@ EN_FR_PAIRS = 163_073
 def toy() -> Iterator[Row]:
     torch.set_num_threads(1)
     learned = (each.seconds for each in ToyRun(Recipe("reverse")).train() if each.accuracy >= 0.99)
-    yield Row(
-        "Reverse to 99% on one core, beside its limit", next(learned, float("inf")), 60, "s", 1
-    )
+    yield Limit("Reverse to 99% on one core", next(learned, float("inf")), 60, "s")
 
 
 def _until_first_step(pairs: int) -> tuple[float, float]:
