@@ -41,6 +41,4 @@ def masked_softmax(scores: Tensor, mask: Tensor | None) -> Tensor:
     if mask is None:
         return scores.softmax(dim=-1)
     weights = torch.where(mask, scores, -torch.inf).softmax(dim=-1)
-    if mask.any(dim=-1).all():
-        return weights
     return torch.where(mask, weights, 0.0)  # a query with no key left gave 0/0

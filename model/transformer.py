@@ -220,5 +220,4 @@ class Transformer(nn.Module):
         mask = causal_mask(start, length, x.device) if length > 1 else None
         for layer in self.decoder:
             x = layer(x, mask, memory, memory_mask, probe, cache)
-        vocabulary = probe.edit(("output", 0), "vocabulary", self.embedding)
-        return x @ vocabulary.T
+        return x @ self.embedding.T

@@ -1,12 +1,17 @@
 """Sentence pairs to padded tensors."""
 
 import random
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from model.tokenizer import END, START, Tokenizer
 from model.training.corpus.pairs import Pair
 
 Example = tuple[list[int], list[int]]  # source + END, and START + target + END
+Chunks = Sequence[Sequence[Example]]
+
+
+def target_tokens(chunks: Chunks) -> int:
+    return sum(len(target) - 1 for chunk in chunks for _, target in chunk)
 
 
 def encode_pairs(pairs: Iterable[Pair], tokenizer: Tokenizer, max_tokens: int) -> list[Example]:

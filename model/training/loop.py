@@ -16,7 +16,6 @@ from model.training.trainer import Progress, Trainer
 
 SAVE_EVERY_SECONDS = 30
 LARGE_VOCABULARY = 8000
-SHORTLIST_UNTIL = 0.9  # the end of the run scores every piece, as decoding will
 
 
 @dataclass(frozen=True)
@@ -49,8 +48,7 @@ def train(
         while progress.chunk < len(chunks) and schedule.share_done(progress) < 1:
             started, started_working = time.monotonic(), time.process_time()
             batch = chunks[progress.chunk : progress.chunk + schedule.chunks_per_step]
-            done = schedule.share_done(progress)
-            loss = trainer.step(batch, done, sample if done < SHORTLIST_UNTIL else None)
+            loss = trainer.step(batch, schedule.share_done(progress), sample)
             progress.chunk += len(batch)
             # Far more time on the clock than on the processor means that the process was asleep.
             worked = time.process_time() - started_working

@@ -48,6 +48,7 @@ class Job:
     credit: str = ""
     examples: tuple[str, ...] = ()
     on_milestone: Callable[[Trainer, Tokenizer], object] | None = None  # after each eighth
+    trainer: Callable[[Transformer], Trainer] = Trainer
 
 
 def choose_device(wanted: str | None) -> torch.device:
@@ -100,7 +101,7 @@ def _run_locked(
     folder.save(plan, tokenizer)
 
     torch.manual_seed(plan.schedule.seed)
-    trainer = Trainer(Transformer(plan.architecture, plan.dropout).to(device))
+    trainer = job.trainer(Transformer(plan.architecture, plan.dropout).to(device))
     if folder.state_file.exists():
         try:
             trainer.restore(folder.state_file)
@@ -117,7 +118,7 @@ def _run_locked(
         if not _train(job, plan, trainer, tokenizer, say, bar, stop):
             return False
 
-    network = trainer.network.cpu().half().float()  # score exactly what will be saved
+    network = trainer.network.eval().cpu().half().float()  # score exactly what will be saved
     limit = plan.schedule.max_tokens
     dev = [pair for pair in job.dev if len(tokenizer.encode(pair[0])) <= limit]
     if not dev:

@@ -6,15 +6,15 @@ like it, so the softmax's denominator is right on average.
 """
 
 from collections.abc import Sequence
-from typing import Any
 
 import torch
 from torch import Tensor
 
-from model.probe import Probe, Site
+from model.tokenizer import PAD
 from model.training.batches import Example
+from model.transformer import Transformer
 
-DRAWN = 3000
+DRAWN = 2000
 
 
 def chances(examples: Sequence[Example], vocab_size: int) -> Tensor:
@@ -24,16 +24,18 @@ def chances(examples: Sequence[Example], vocab_size: int) -> Tensor:
     return (DRAWN * weights / weights.sum()).clamp(max=1)
 
 
-class Shortlist(Probe):
-    def __init__(self, chance: Tensor, source: Tensor, target: Tensor) -> None:
-        present = torch.cat([source.flatten(), target.flatten()])
-        chance = chance.to(present.device).index_fill(0, present, 1.0)
-        self.ids = (torch.rand_like(chance) < chance).nonzero()[:, 0]  # in rising order
-        self.correction = -chance[self.ids].log()  # to add to the logits
+def sampled_logits(
+    network: Transformer, chance: Tensor, source: Tensor, target: Tensor
+) -> tuple[Tensor, Tensor]:
+    """Run the network with a short list as its whole vocabulary.
 
-    def edit(self, site: Site, name: str, value: Any) -> Any:
-        return value[self.ids] if name == "vocabulary" else value
-
-    def places(self, target: Tensor) -> Tensor:
-        """Token ids -> where they stand on the list."""
-        return torch.searchsorted(self.ids, target.contiguous())
+    Return its logits [batch, token, list] for all but the last of `target`, and `target` as
+    places on the list.
+    """
+    present = torch.cat([source.flatten(), target.flatten(), source.new_tensor([PAD])])
+    chance = chance.to(present.device).index_fill(0, present, 1.0)
+    ids = (torch.rand_like(chance) < chance).nonzero()[:, 0]  # rising, so PAD stays 0
+    source, target = torch.searchsorted(ids, source), torch.searchsorted(ids, target)
+    table = {"embedding": network.embedding.index_select(0, ids)}
+    logits = torch.func.functional_call(network, table, (source, target[:, :-1]))
+    return logits - chance[ids].log(), target

@@ -15,9 +15,9 @@ from torch import Tensor
 from model.support.errors import HeedmapError
 from model.support.files import write_atomically
 from model.tokenizer import PAD, pad
-from model.training.batches import Example
+from model.training.batches import Chunks, Example, target_tokens
 from model.training.muon import Muon
-from model.training.shortlist import Shortlist
+from model.training.shortlist import sampled_logits
 from model.transformer import Transformer
 
 MUON_RATE = 2e-3
@@ -59,20 +59,12 @@ class Trainer:
         self.muon = Muon(matrices, WEIGHT_DECAY)
         self.adam = torch.optim.AdamW(others, betas=(0.9, 0.98), weight_decay=0.01)
 
-    def step(
-        self, chunks: Sequence[Sequence[Example]], share_done: float, chances: Tensor | None = None
-    ) -> float:
+    def step(self, chunks: Chunks, share_done: float, chances: Tensor | None = None) -> float:
         """Learn from the chunks together, and return the mean loss per target token.
 
         With `chances`, only a sample of the vocabulary is scored: see shortlist.py.
         """
-        tokens = sum(len(target) - 1 for chunk in chunks for _, target in chunk)
-        self.network.zero_grad()
-        total = 0.0
-        for chunk in chunks:
-            loss = self.summed_loss(chunk, chances) / tokens
-            torch.autograd.backward(loss)
-            total += loss.item()
+        total = self.find_gradients(chunks, chances)
         length = torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1.0)
         if not math.isfinite(total + length.item()):
             raise HeedmapError(
@@ -86,22 +78,27 @@ class Trainer:
         self.progress.step += 1
         return total
 
+    def find_gradients(self, chunks: Chunks, chances: Tensor | None) -> float:
+        self.network.zero_grad()
+        return sum(self.add_gradients(chunk, target_tokens(chunks), chances) for chunk in chunks)
+
+    def add_gradients(self, chunk: Sequence[Example], tokens: int, chances: Tensor | None) -> float:
+        loss = self.summed_loss(chunk, chances) / tokens
+        torch.autograd.backward(loss)
+        return loss.item()
+
     def summed_loss(self, chunk: Sequence[Example], chances: Tensor | None = None) -> Tensor:
         """Teacher forcing: read the reference without its last token, predict it shifted."""
         device = self.network.embedding.device
         source, target = (pad(side).to(device) for side in zip(*chunk, strict=True))
-        read, wanted = target[:, :-1], target[:, 1:]
-        padding = wanted == PAD
         if chances is None:
-            logits = self.network(source, read)
+            logits = self.network(source, target[:, :-1])
         else:
-            shortlist = Shortlist(chances, source, target)
-            logits = self.network(source, read, shortlist) + shortlist.correction
-            wanted = shortlist.places(wanted)
+            logits, target = sampled_logits(self.network, chances, source, target)
         return torch.nn.functional.cross_entropy(
             logits.flatten(0, 1),
-            wanted.masked_fill(padding, -1).flatten(),
-            ignore_index=-1,
+            target[:, 1:].flatten(),
+            ignore_index=PAD,
             label_smoothing=LABEL_SMOOTHING,
             reduction="sum",
         )

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import torch
 
-from model.architecture import Architecture
+from model.backends.checkpoint import CONFIG
 from model.support.errors import HeedmapError
 from model.tokenizer import Tokenizer
 from model.training.corpus.split import without_dev
@@ -18,17 +18,18 @@ from model.training.pipeline import Job, run_job
 from model.training.scoring import score_pairs
 from model.training.trainer import Trainer
 from recipes.en_fr.corpus import everyday_french, taught_pairs
+from model.transformer import Transformer
+from recipes.en_fr.crew import Crew
 from recipes.en_fr.distil import distil, read_rows
+from recipes.en_fr.eight_bits import use_eight_bits
 from recipes.en_fr.student import Student, prepare
 
-SHALLOW = Architecture(16_000, layers=3, d_ff=512)
-DEEP = Architecture(16_000, layers=4, d_ff=768)
-# The trials take about the same time each, and are for choosing the student.
+# The trials are for choosing how the student starts.
 STUDENTS = {
-    "student": Student(DEEP, dropout=0.1, steps=5000, chunks_per_step=8),
-    "trial-random": Student(SHALLOW, 0.0, 330, 3, pretrained=False),
-    "trial-pretrained": Student(SHALLOW, 0.0, 330, 3),
-    "trial-deep": Student(DEEP, 0.0, 220, 3),
+    "student": Student(steps=4000, chunks_per_step=8),
+    "trial-random": Student(100, 3, "random"),
+    "trial-spelling": Student(100, 3, "spelling"),
+    "trial-meaning": Student(100, 3, "meaning"),
 }
 CREDIT = """They come from two places.
 
@@ -49,17 +50,21 @@ def main() -> int:
     parser.add_argument("corpora", type=Path)
     parser.add_argument("work", type=Path)
     parser.add_argument("--student", choices=STUDENTS, default="student")
-    parser.add_argument("--threads", type=int, default=1)
+    parser.add_argument("--cores", type=int, default=2)
+    parser.add_argument("--minutes", type=float, help="finish by this time, with fewer steps")
     args = parser.parse_args()
-    torch.set_num_threads(args.threads)
     tatoeba, dev, news = (
         read_rows(args.corpora / f"en-fr.{name}")
         for name in ("train.tsv.gz", "dev.tsv", "news.tsv")
     )
-    distil(args.corpora / "english.tsv.gz", tatoeba, args.work, args.threads)
+    say, first = partial(print, flush=True), args.work / "first"
+    if not (first / CONFIG).exists() and not run_job(Job(tatoeba, dev, first, minutes=90), say):
+        return 130
+    distil(args.corpora / "english.tsv.gz", tatoeba, args.work, args.cores)
+    torch.set_num_threads(1)  # the crew uses the other cores
     train = without_dev([*everyday_french(tatoeba), *taught_pairs(args.work)], [*dev, *news])
     out = args.work / args.student
-    prepare(STUDENTS[args.student], train, dev, out)
+    prepare(STUDENTS[args.student], train, dev, first, out)
 
     def add_to_curve(trainer: Trainer, tokenizer: Tokenizer) -> None:
         if args.student == "student" or trainer.progress.step == STUDENTS[args.student].steps:
@@ -68,8 +73,14 @@ def main() -> int:
                 figures = f"{everyday.bleu:.1f} | {everyday.chrf:.1f} | {other.chrf:.1f}"
                 print(f"| {trainer.progress.step:,} | {figures} |", file=curve)
 
-    job = Job(train, dev, out, title="English → French", credit=CREDIT, on_milestone=add_to_curve)
-    return 0 if run_job(job, partial(print, flush=True)) else 130
+    def crew(network: Transformer) -> Trainer:
+        use_eight_bits(network)
+        return Crew(network, args.cores)
+
+    job = Job(
+        train, dev, out, args.minutes, "cpu", "English → French", CREDIT, (), add_to_curve, crew
+    )
+    return 0 if run_job(job, say) else 130
 
 
 if __name__ == "__main__":

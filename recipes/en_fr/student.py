@@ -1,12 +1,13 @@
 """The student's shape and schedule, and its run."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Literal
 
 import torch
 
-from model.architecture import Architecture
+from model.backends.checkpoint import load_checkpoint
 from model.tokenizer import Tokenizer
 from model.training.corpus.pairs import Pair
 from model.training.folder import RunFolder
@@ -14,18 +15,17 @@ from model.training.loop import Schedule
 from model.training.plan import Plan, fingerprint
 from model.training.trainer import Trainer
 from model.transformer import Transformer
-from recipes.en_fr.start import pretrained_start
+from recipes.en_fr.start import grown_embeddings
 
+PIECES = 16_000
 A_WEEK = 7 * 24 * 3600
 
 
 @dataclass(frozen=True)
 class Student:
-    size: Architecture
-    dropout: float
     steps: int
     chunks_per_step: int
-    pretrained: bool = True
+    start: Literal["meaning", "spelling", "random"] = "meaning"
 
 
 def _tokenizer(pairs: Sequence[Pair], size: int) -> Tokenizer:
@@ -34,18 +34,22 @@ def _tokenizer(pairs: Sequence[Pair], size: int) -> Tokenizer:
     return Tokenizer.learn([*sources, *sources, *targets], size)
 
 
-def prepare(student: Student, train: Sequence[Pair], dev: Sequence[Pair], out: Path) -> None:
+def prepare(
+    student: Student, train: Sequence[Pair], dev: Sequence[Pair], first: Path, out: Path
+) -> None:
     """Write the run's step 0, from which the ordinary training resumes."""
     folder = RunFolder(out)
     folder.prepare()
     if folder.plan_file.exists():
         return
-    tokenizer = _tokenizer(train, student.size.vocab_size)
+    tokenizer, checkpoint = _tokenizer(train, PIECES), load_checkpoint(first)
+    size = replace(checkpoint.config.architecture, vocab_size=len(tokenizer))
     torch.manual_seed(0)
-    network = Transformer(student.size)
-    if student.pretrained:
-        network.embedding.data = pretrained_start(tokenizer, network.embedding.data)
+    network = Transformer(size)
+    if student.start != "random":
+        embedding = grown_embeddings(checkpoint, tokenizer, student.start == "meaning")
+        network.load_state_dict(checkpoint.network.state_dict() | {"embedding": embedding})
     Trainer(network).save(folder.state_file)
     # Counted in steps, so that a slower or busier machine trains the same model.
     schedule = Schedule(A_WEEK, chunks_per_step=student.chunks_per_step, most_steps=student.steps)
-    folder.save(Plan(fingerprint(train, dev), student.size, student.dropout, schedule), tokenizer)
+    folder.save(Plan(fingerprint(train, dev), size, 0.0, schedule), tokenizer)

@@ -38,7 +38,7 @@ class Teacher:
         results = self.translator.translate_batch(
             sources,
             beam_size=1,
-            max_batch_size=128,
+            max_batch_size=64,
             max_decoding_length=64,
             use_vmap=True,
             return_scores=True,

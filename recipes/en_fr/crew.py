@@ -1,0 +1,67 @@
+"""A step's chunks, shared among processes. On chunks this small, torch's own threads scale badly."""
+
+import multiprocessing
+import signal
+from contextlib import suppress
+from multiprocessing.connection import Connection
+
+import torch
+from torch import Tensor
+
+from model.training.batches import Chunks, target_tokens
+from model.training.trainer import Trainer
+from model.transformer import Transformer
+
+_FORK = multiprocessing.get_context("fork")
+
+
+class Crew(Trainer):
+    """Each process takes the next chunk when it is free, so a busy core holds no one up."""
+
+    def __init__(self, network: Transformer, processes: int) -> None:
+        super().__init__(network.share_memory())
+        self.processes = processes
+        self.taken = _FORK.Value("i", 0)
+        self.helpers: list[tuple[Connection, list[Tensor]]] = []
+
+    def find_gradients(self, chunks: Chunks, chances: Tensor | None) -> float:
+        self.taken.value = 0
+        for pipe, _ in self.helpers:
+            pipe.send((chunks, None if chances is None else chances.numpy()))
+        total = self._take_chunks(chunks, chances)
+        for pipe, gradients in self.helpers:
+            total += pipe.recv()
+            torch._foreach_add_([p.grad for p in self.network.parameters()], gradients)  # type: ignore[misc]
+        while len(self.helpers) < self.processes - 1:  # after a step, to inherit what it compiled
+            self._hire()
+        return total
+
+    def _take_chunks(self, chunks: Chunks, chances: Tensor | None) -> float:
+        self.network.zero_grad(set_to_none=False)
+        total = 0.0
+        while True:
+            with self.taken.get_lock():
+                index = self.taken.value
+                self.taken.value += 1
+            if index >= len(chunks):
+                return total
+            total += self.add_gradients(chunks[index], target_tokens(chunks), chances)
+
+    def _hire(self) -> None:
+        gradients = [torch.zeros_like(p).share_memory_() for p in self.network.parameters()]
+        ours, theirs = _FORK.Pipe()
+        self.helpers.append((ours, gradients))
+        _FORK.Process(target=self._help, args=(theirs,), daemon=True).start()
+        theirs.close()
+
+    def _help(self, pipe: Connection) -> None:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        torch.manual_seed(len(self.helpers))
+        for parameter, gradient in zip(self.network.parameters(), self.helpers[-1][1], strict=True):
+            parameter.grad = gradient
+        for other, _ in self.helpers:  # or this process would outlive the one that hired it
+            other.close()
+        with suppress(EOFError):  # the run is over
+            while True:
+                chunks, odds = pipe.recv()
+                pipe.send(self._take_chunks(chunks, None if odds is None else torch.tensor(odds)))
