@@ -48,7 +48,7 @@ def _export(args: argparse.Namespace) -> int:
     page = (
         lesson_file(subject, args.text)
         if args.lesson
-        else explore_html(subject.trace(Request(args.text[0])))
+        else explore_html(subject.trace(Request(args.text[0])), backend=subject.backend)
     )
     write_atomically(output, page.encode())
     print(f"Wrote {output} ({len(page) / 1e6:.1f} MB)")

@@ -11,6 +11,7 @@ from model.trace.request import Index, Kind
 from viz import bundle
 from viz.answers.question import ModelQuestion, PlainQuestion, Questions, Subject
 from viz.export.page import explore_html
+from viz.flow import pack_flow
 from viz.lesson import load_captions
 from viz.wire import pack
 
@@ -31,6 +32,14 @@ class MoreArrays(ModelQuestion):
         return bundle.more_arrays(subject.trace(self.request), self.names)
 
 
+class Flow(ModelQuestion):
+    def answer(self, subject: Subject) -> bytes:
+        return pack_flow(subject.trace(self.request), subject.backend)
+
+    def extra_runs(self, about: "Description") -> float:
+        return 0.7
+
+
 @dataclass(frozen=True, kw_only=True)
 class RankedLinks(ModelQuestion):
     kind: Kind = "encoder"
@@ -46,7 +55,7 @@ class PageFile(ModelQuestion):
     link: Annotated[str, Meta(max_length=4000)] = ""  # the view that it opens on
 
     def answer(self, subject: Subject) -> bytes:
-        return explore_html(subject.trace(self.request), self.link).encode()
+        return explore_html(subject.trace(self.request), self.link, subject.backend).encode()
 
     def extra_runs(self, about: "Description") -> float:
         return 3
@@ -71,6 +80,7 @@ class Captions(PlainQuestion):
 QUESTIONS: Questions = {
     "trace": FirstView,
     "arrays": MoreArrays,
+    "flow": Flow,
     "links": RankedLinks,
     "page": PageFile,
     "file": TraceFile,

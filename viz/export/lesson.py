@@ -36,7 +36,7 @@ def recorded_answers(subject: Subject, sentences: Sequence[str]) -> Iterator[Rec
     layers = range(subject.backend.description.layers["cross"])
     for text in sentences:
         request = {"text": text}
-        for name in ("trace", "anatomy", "leak"):
+        for name in ("trace", "flow", "anatomy", "leak"):
             yield _record(subject, name, request=request)
         yield from (_record(subject, "shuffle", request=request, seed=s) for s in range(SHUFFLES))
         yield from (_record(subject, "looks", request=request, layer=i) for i in layers)

@@ -8,12 +8,17 @@ import re
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from model.trace.records import Trace
 from viz import bundle
 from viz.assets import PLOTLY, STYLES, asset_paths, compressed_asset, read_asset
+from viz.flow import pack_flow
 from viz.lesson import load_captions
 from viz.wire import pack
+
+if TYPE_CHECKING:
+    from model.backends.base import Backend
 
 # (question, its arguments, the bytes that the server would have sent)
 Recorded = tuple[str, dict[str, object], bytes]
@@ -83,12 +88,14 @@ await import("heedmap/standalone.js");
 """
 
 
-def explore_html(trace: Trace, link: str = "") -> str:
+def explore_html(trace: Trace, link: str = "", backend: "Backend | None" = None) -> str:
     """Explore and Decode for one trace. It opens on the view that `link`'s parameters name."""
     text = trace.request.text
+    origin: dict[str, object] = {"model": trace.model, "request": {"text": text}}
     answers: list[Recorded] = [
         ("captions", {"language": "en"}, pack(load_captions("en"))),
-        ("trace", {"model": trace.model, "request": {"text": text}}, bundle.whole(trace)),
+        ("trace", origin, bundle.whole(trace)),
+        ("flow", origin, pack_flow(trace, backend)),
     ]
     context: dict[str, object] = {"model": trace.model, "sentences": [text], "link": link}
     title = f"Heedmap: {text[:60] or trace.model}"

@@ -4,6 +4,7 @@ import { headName, t } from "./captions.js";
 import { at, attend, clamp, matrix, multiply, normalizeRows, range } from "./math.js";
 
 const CACHED_FLOATS = 24e6;
+const MOST_HEADS_AT_ONCE = 32;
 export const THUMBNAIL_NAN = 255; // the levels below it are weights
 
 export class Trace {
@@ -215,6 +216,18 @@ export class Trace {
     const stages = attend({ q, k, v, bias, mask, scale, softCap, sink: sinks?.[head] });
     this.latest = { name, head: { ...stages, off: this.isOff(id) } };
     return this.latest.head;
+  }
+
+  /**
+   * Fetch a mean's heads in one request, and not in one each.
+   * @param {Choice} choice
+   */
+  async fetchTogether(choice) {
+    const { kind, layer, head } = choice;
+    if (this.cache.has(`${kind}/${layer}/${head}/weights`)) return;
+    const parts = this.layer(choice).scale === null ? ["weights"] : ["q", "k", "v"];
+    const ids = this.headsIn(choice).slice(0, MOST_HEADS_AT_ONCE);
+    await this.arrays(...ids.flatMap((id) => parts.map((p) => `${kind}/${layer}/${id.head}/${p}`)));
   }
 
   /** @param {HeadId} id */

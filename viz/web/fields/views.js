@@ -6,6 +6,7 @@ import {
   flag,
   index,
   list,
+  number,
   ofText,
   oneOf,
   parseIndex,
@@ -32,5 +33,7 @@ export const VIEW_FIELDS = {
   colour: oneOf("weights", "value", "rollout"),
   sort: words(),
   step: ofText(index()),
+  picture: oneOf("flow", "matrices"),
+  bar_temperature: number(1, 0.1, 3), // as in viz/flow.py
   speed: field(1, among(SPEEDS)),
 };

@@ -136,7 +136,7 @@ export const SCENES = {
     const { memory, app } = scene;
     if (!host.isConnected) memory.player = createPlayer(host, app, { compact: true });
     scene.show(host);
-    await memory.player.update(() => scene.room(memory.player.panelRow, 3.2));
+    await memory.player.update((/** @type {HTMLElement} */ picture) => scene.room(picture));
   },
 
   async "decoding-quiz"(scene) {

@@ -1,8 +1,7 @@
 // Decode: watch the output being written, or see what a model that only reads makes of the text.
 
-import { div, fill, h, hint, notice, panel } from "../core/dom.js";
-import { candidateBars } from "../draw/bars.js";
-import { answerBars } from "../views/answers.js";
+import { div, em, fill, h, hint, notice } from "../core/dom.js";
+import { hasFlow } from "../flow/facts.js";
 import { createPlayer } from "../views/player.js";
 
 /** @param {App} app */
@@ -20,34 +19,6 @@ function whyNothing({ trace, context, can }) {
 }
 
 /**
- * @param {App} app
- * @returns {[title: string, content: Child]}
- */
-function withoutDecoding(app) {
-  const { steps, answers } = app.trace.info;
-  const masks = steps.map((step) =>
-    panel(`Candidates for the mask at position ${step.position}`, candidateBars(step)),
-  );
-  /**
-   * @param {Child} panels
-   * @param {string} how
-   */
-  const inOnePass = (panels, how) => [
-    div("panels picture", panels),
-    hint(`${how} It has no steps to play.`),
-  ];
-  if (answers.length) {
-    const bars = panel("What it predicts, and how surely", answerBars(answers));
-    return ["The model's answer", inOnePass(bars, "This model answers in one pass.")];
-  }
-  if (steps.length) {
-    const how = "An encoder fills every mask in one pass, from the words on both sides.";
-    return ["Filling the masks", inOnePass(masks, how)];
-  }
-  return ["Decoding", notice(`There is nothing to decode: ${whyNothing(app)}`)];
-}
-
-/**
  * @param {HTMLElement} root
  * @param {App} app
  * @returns {Page}
@@ -55,28 +26,24 @@ function withoutDecoding(app) {
 export function mount(root, app) {
   const playerHost = div("");
   const fallback = div("");
-  const reading = "The outlined row is this step, and the tinted tokens are where it looks.";
-  const caption = hint(`${reading} Space plays and pauses; ← and → step.`);
+  const caption = hint();
   fill(
     root,
-    h("section", { class: "card", "aria-label": "Decoding" }, playerHost, fallback, caption),
+    h("section", { class: "card", "aria-label": "Decoding" }, fallback, playerHost, caption),
   );
   const player = createPlayer(playerHost, app);
 
   async function update() {
-    const decodes = app.trace.info.predicted.length > 0;
-    playerHost.hidden = caption.hidden = !decodes;
+    const { predicted, steps, answers } = app.trace.info;
+    const decodes = predicted.length > 0;
+    const says = decodes || steps.length > 0 || answers.length > 0;
+    fill(fallback, !says && notice(`There is nothing to decode: ${whyNothing(app)}`, "calm"));
+    playerHost.hidden = caption.hidden = !hasFlow(app.trace);
     app.keys = decodes ? player.keys : {};
-    if (decodes) {
-      fill(fallback);
-      const shown = await player.update(() => app.heightBelow(player.panelRow, 92));
-      app.exportable = { ...shown, caption: reading };
-    } else {
-      const [title, content] = withoutDecoding(app);
-      player.dispose();
-      fill(fallback, content);
-      app.exportable = { picture: fallback, title };
-    }
+    if (!decodes) player.dispose();
+    if (playerHost.hidden) return void (app.exportable = { picture: fallback, title: "Decoding" });
+    app.exportable = await player.update((picture) => app.heightBelow(picture, 4.3 * em(root)));
+    fill(caption, app.exportable.caption, decodes && " Space plays; ← and → step.");
   }
   return { update, dispose: player.dispose };
 }
