@@ -147,8 +147,8 @@ def _describe_input(read: Input | None) -> dict[str, object] | None:
     return {"tokens": read.tokens, "scheme": read.scheme, "segments": read.segments is not None}
 
 
-def _pack_trace(trace: Trace, arrays: dict[str, Array], rounded: bool = False) -> bytes:
-    header = {
+def _header(trace: Trace, rounded: bool = False) -> dict[str, object]:
+    return {
         "model": trace.model,
         "request": trace.request,
         "output": trace.output,
@@ -166,11 +166,14 @@ def _pack_trace(trace: Trace, arrays: dict[str, Array], rounded: bool = False) -
         "opening": opening_head(trace),
         "patterns": {name: (each.badge, each.definition) for name, each in PATTERNS.items()},
     }
+
+
+def _pack_trace(trace: Trace, arrays: dict[str, Array], rounded: bool = False) -> bytes:
     small = {
         f"{layer.kind}/{layer.layer}/thumbnails": thumbnails(layer.weights)
         for layer in trace.attentions
     }
-    return pack(header, small | arrays)
+    return pack(_header(trace, rounded), small | arrays)
 
 
 def _size(arrays: dict[str, Array]) -> int:
@@ -183,6 +186,17 @@ def first_view(trace: Trace) -> bytes:
     least = sum(_size(_sources(trace, layer)) for layer in trace.attentions)
     arrays = _head_arrays(trace) | _input_arrays(trace) if least < FIRST_VIEW_BYTES else {}
     return _pack_trace(trace, arrays if _size(arrays) < FIRST_VIEW_BYTES else {})
+
+
+def means(trace: Trace) -> bytes:
+    """Enough for Flow alone: each layer's mean of heads, and the masks."""
+    arrays = {}
+    for kind in trace.kinds:
+        layers = trace.layers(kind)
+        for layer, mask in zip(layers, _first_with_same(layers, "mask"), strict=True):
+            arrays[f"{kind}/{layer.layer}/mean/weights"] = layer.weights.mean(axis=0)
+            arrays[f"{kind}/{mask}/mask"] = layer.mask
+    return pack(_header(trace) | {"onlyMeans": True}, arrays)
 
 
 def _halved(array: Array) -> Array:

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from model.backends.hub import require_extra
+from model.backends.hub import has_extra, require_extra
 from model.backends.hub.folder import holds_hub_model
-from model.backends.hub.suggested import HUB_ADDRESS
+from model.backends.hub.suggested import HUB_ADDRESS, full_name
 from model.support.errors import HeedmapError
 
 if TYPE_CHECKING:
@@ -36,6 +36,14 @@ def find_folder(source: str | os.PathLike[str]) -> Path | None:
     if like_a_path or not isinstance(source, str):
         raise HeedmapError(f"There is no folder {path}. Check the path.")
     return None
+
+
+def is_downloaded(name: str) -> bool:
+    if not has_extra():
+        return False
+    from model.backends.hub.download import cached_folder
+
+    return cached_folder(full_name(name)) is not None
 
 
 def load_backend(

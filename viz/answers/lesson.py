@@ -8,6 +8,7 @@ import numpy as np
 from model.backends.hub.suggested import TIRED, WIDE
 from model.backends.locate import DEFAULT_MODEL
 from model.trace.request import Index, Request, Switches
+from viz.answers.chat import CHAT_MODEL, PHRASE
 from viz.answers.question import ModelQuestion, PlainQuestion, Questions, Subject
 from viz.lesson import load_chapters
 from viz.lesson.code import code_by_step
@@ -30,7 +31,8 @@ def demo_sentences(english: Subject) -> dict[str, str]:
 
 class Demos(ModelQuestion):
     def answer(self, subject: Subject) -> bytes:
-        return pack({"model": DEFAULT_MODEL, **demo_sentences(subject.bundled(DEFAULT_MODEL))})
+        sentences = demo_sentences(subject.bundled(DEFAULT_MODEL))
+        return pack({"model": DEFAULT_MODEL, "chat": CHAT_MODEL, "phrase": PHRASE, **sentences})
 
 
 class Anatomy(ModelQuestion):

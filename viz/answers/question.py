@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from model.backends.locate import load_backend
+from model.backends.locate import is_downloaded, load_backend
 from model.trace.records import Trace
 from model.trace.request import Request
 
@@ -36,6 +36,10 @@ class Subject:
     def bundled(self, name: str) -> "Subject":
         """One of the models that come with Heedmap."""
         return self if name == self.name else Subject(name, load_backend(name))
+
+    def at_hand(self, name: str) -> "Subject | None":
+        """A hub model, if the asker may use it and it needs no download."""
+        return Subject(name, load_backend(name)) if is_downloaded(name) else None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,11 +3,13 @@
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
+import msgspec
+
 from model.backends.locate import DEFAULT_MODEL
 from model.support.errors import HeedmapError
 from model.trace.request import Request, checked
 from viz import bundle
-from viz.answers import lesson, views
+from viz.answers import chat, lesson, views
 from viz.answers.question import ModelQuestion, PlainQuestion, Subject
 from viz.export.page import Recorded, standalone_html
 from viz.lesson import LANGUAGES
@@ -18,7 +20,7 @@ if TYPE_CHECKING:
 MOST_SENTENCES = 12
 MOST_TOKENS = 400  # in all sentences together: each token adds about 0.1 MB to the file
 SHUFFLES = 4  # as many as web/fields/lesson.js cycles through; a test compares the two
-_QUESTIONS = views.QUESTIONS | lesson.QUESTIONS
+_QUESTIONS = views.QUESTIONS | lesson.QUESTIONS | chat.QUESTIONS
 
 
 def _record(subject: Subject, name: str, **arguments: object) -> Recorded:
@@ -54,6 +56,16 @@ def recorded_answers(subject: Subject, sentences: Sequence[str]) -> Iterator[Rec
         yield from (_record(subject, name, language=language) for name in ("captions", "chapters"))
 
 
+def chat_answers(subject: Subject, sentences: Sequence[str]) -> Iterator[Recorded]:
+    """Part two. `subject` is its chat model."""
+    for text in sentences:
+        yield from (
+            _record(subject, name, request={"text": text}) for name in ("chat-trace", "chat")
+        )
+        yield _record(subject, "flow", request=msgspec.to_builtins(chat.as_message(text)))
+    yield _record(subject, "copying", request={"text": chat.PHRASE})
+
+
 def _check_size(subject: Subject, sentences: Sequence[str]) -> None:
     from model.trace.planning import read_request
 
@@ -79,8 +91,10 @@ def lesson_file(subject: Subject, sentences: Sequence[str]) -> str:
         )
     chosen = list(dict.fromkeys(sentences or about.examples[:3]))
     _check_size(subject, chosen)
-    context: dict[str, object] = {"model": subject.name, "sentences": chosen}
     answers = list(recorded_answers(subject, chosen))
+    if chatter := subject.at_hand(chat.CHAT_MODEL):
+        answers += chat_answers(chatter, chosen)
+    context = {"model": subject.name, "sentences": chosen, "hasChat": chatter is not None}
     return standalone_html("Heedmap: the lesson", ("lesson", "explore", "decode"), context, answers)
 
 
@@ -89,4 +103,4 @@ class LessonFile(ModelQuestion):
         return lesson_file(subject, [self.request.text]).encode()
 
     def extra_runs(self, about: "Description") -> float:
-        return 30
+        return 200  # nearly all of it is the chat model, where there is one

@@ -19,6 +19,7 @@ _EMBED = "transformer.py:Transformer.embed"
 _DECODE = "transformer.py:Transformer.decode"
 _DECODER_LAYER = "transformer.py:DecoderLayer.forward"
 _ADD_AND_NORM = "transformer.py:AddAndNorm.forward"
+_SAMPLE = "trace/search.py:sampling_probabilities"
 _SINUSOIDS = "transformer.py:sinusoids"
 
 # step -> {function: how the lines that the step is about begin}
@@ -55,6 +56,10 @@ PLACES: dict[str, dict[str, tuple[str, ...]]] = {
         "transformer.py:Transformer.forward": ("return",),
         "decoding.py:greedy": ("while",),
     },
+    "temperature": {_SAMPLE: ("ordered, order =", "probabilities = ordered")},
+    "top-k": {_SAMPLE: ("if search.top_k", "ordered[")},
+    "top-p": {_SAMPLE: ("if search.top_p", "probabilities[")},
+    "cache": {_KEYS: ("earlier =", "k, v = torch.cat", "cache[")},
 }
 
 
@@ -116,7 +121,9 @@ def excerpt(path: Path, name: str, beginnings: tuple[str, ...]) -> Excerpt | Non
         return CodeLine(number, parts, text.lstrip().startswith(beginnings))
 
     numbers = range(function.lineno, (function.end_lineno or function.lineno) + 1)
-    return Excerpt(f"model/{path.name}", name, tuple(map(line, numbers)))
+    return Excerpt(
+        "model/" + path.as_posix().rpartition("/model/")[2], name, tuple(map(line, numbers))
+    )
 
 
 @cache

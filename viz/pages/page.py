@@ -13,6 +13,7 @@ from model.backends.hub import has_extra
 from model.backends.locate import DEFAULT_MODEL
 from model.support.errors import HeedmapError
 from model.trace.request import checked
+from viz.answers.chat import CHAT_MODEL
 from viz.pages import internals
 from viz.pages.lifecycle import join_links
 from viz.pages.picker import literal, model_opener, model_picker, return_to_model, switch_model
@@ -97,7 +98,8 @@ def _draw(name: str) -> None:
             model_picker(visit, paper_only=name == "lesson")
         if visit.wanted:
             with notices:
-                model_opener(visit)
+                # The lesson's chat model is used beside the chosen one, not in its place.
+                model_opener(visit, choose=(name, visit.wanted) != ("lesson", CHAT_MODEL))
     _view(name, visit, model, about, notes)
 
 

@@ -7,10 +7,10 @@ import streamlit as st
 
 from model.backends.hub import require_extra
 from model.backends.hub.suggested import SUGGESTED, full_name
-from model.backends.locate import find_folder
+from model.backends.locate import find_folder, is_downloaded
 from model.support.errors import HeedmapError
 from viz.pages.visit import Visit
-from viz.server.catalog import CATALOG, is_downloaded
+from viz.server.catalog import CATALOG
 
 ANOTHER = "Another model or folder…"
 _TITLES = {"en-fr": "English → French", "zh-en": "Chinese → English"}
@@ -66,7 +66,7 @@ def _download_size(name: str) -> int:
     return sum(files_to_fetch(full_name(name)).values())
 
 
-def model_opener(visit: Visit) -> None:
+def model_opener(visit: Visit, choose: bool) -> None:
     """Shown to the owner alone. Nothing is downloaded before the button is pressed."""
     source = visit.wanted
     if source == ANOTHER:
@@ -88,5 +88,5 @@ def model_opener(visit: Visit) -> None:
     except HeedmapError as error:
         st.error(literal(str(error)))
         return
-    switch_model(visit, key)
+    switch_model(visit, key if choose else visit.model)
     st.rerun()

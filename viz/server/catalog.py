@@ -9,9 +9,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 from cachetools import LRUCache
 
-from model.backends.hub import has_extra
 from model.backends.hub.suggested import SUGGESTED, full_name
-from model.backends.locate import BUNDLED_MODELS, DEFAULT_MODEL, find_folder, load_backend
+from model.backends.locate import (
+    BUNDLED_MODELS,
+    DEFAULT_MODEL,
+    find_folder,
+    is_downloaded,
+    load_backend,
+)
 from model.support.errors import HeedmapError
 from model.trace.records import Array, Trace
 from model.trace.request import Request
@@ -157,22 +162,26 @@ class Catalog:
                 self._traces.put((key, request), trace, visitor, size)
         return trace
 
-    def subject(self, key: str, visitor: str = "") -> Subject:
-        return _Shared(self, key, visitor)
+    def subject(self, key: str, visitor: str = "", owner: bool = False) -> Subject:
+        return _Shared(self, key, visitor, owner)
 
 
 class _Shared(Subject):
     """A model whose traces all visitors share."""
 
-    def __init__(self, catalog: Catalog, key: str, visitor: str) -> None:
+    def __init__(self, catalog: Catalog, key: str, visitor: str, owner: bool) -> None:
         super().__init__(key, catalog.backend(key))
-        self._catalog, self._visitor = catalog, visitor
+        self._catalog, self._visitor, self._owner = catalog, visitor, owner
 
     def trace(self, request: Request) -> Trace:
         return self._catalog.trace(self.name, request, self._visitor)
 
     def bundled(self, name: str) -> Subject:
         return self if name == self.name else self._catalog.subject(name, self._visitor)
+
+    def at_hand(self, name: str) -> Subject | None:
+        allowed = self._catalog.knows(name, self._owner)
+        return self._catalog.subject(name, self._visitor) if allowed else None
 
 
 def unknown_model() -> HeedmapError:
@@ -182,14 +191,6 @@ def unknown_model() -> HeedmapError:
 def short_name(name: str) -> str:
     whole = full_name(name)
     return next((short for short, full in SUGGESTED.items() if full == whole), whole)
-
-
-def is_downloaded(name: str) -> bool:
-    if not has_extra():
-        return False
-    from model.backends.hub.download import cached_folder
-
-    return cached_folder(full_name(name)) is not None
 
 
 CATALOG = Catalog()

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import segno
 
 from model.support.errors import HeedmapError
-from viz.answers import figure, lab, lesson, views
+from viz.answers import chat, figure, lab, lesson, views
 from viz.answers.question import PlainQuestion, Questions
 from viz.export.lesson import LessonFile
 
@@ -31,6 +31,7 @@ class QrCode(PlainQuestion):
 QUESTIONS: Questions = {
     **views.QUESTIONS,
     **lesson.QUESTIONS,
+    **chat.QUESTIONS,
     **lab.QUESTIONS,
     **figure.QUESTIONS,
     "lesson": LessonFile,

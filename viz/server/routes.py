@@ -122,14 +122,14 @@ async def _answer(request: Request, visitor: str) -> bytes:
     question: Any = _decoded(await _body(request, MOST_BODY_BYTES), QUESTIONS[name])
     if isinstance(question, PlainQuestion):
         return await _queued(request, visitor, question.answer, question.seconds())
-    key = question.model
-    if not CATALOG.knows(key, is_owner(request.headers)):
+    key, owner = question.model, is_owner(request.headers)
+    if not CATALOG.knows(key, owner):
         raise unknown_model()
     backend = CATALOG.loaded(key)
     return await _queued(
         request,
         visitor,
-        lambda: question.answer(CATALOG.subject(key, visitor)),
+        lambda: question.answer(CATALOG.subject(key, visitor, owner)),
         _seconds(question, backend) if backend else _LOADING_SECONDS,
         1 if backend and backend.description.small else None,
     )

@@ -10,8 +10,8 @@ import { loadPlotly } from "./draw/plotly.js";
 import { App } from "./shell.js";
 
 /**
- * @type {{model: string, sentences: string[], pages: string[], plotly: string, link?: string, answers: [string,
- *   object, string][]}}
+ * @type {{model: string, sentences: string[], pages: string[], plotly: string, link?: string,
+ *   hasChat?: boolean, answers: [string, object, string][]}}
  */
 const data = JSON.parse(document.getElementById("heedmap-data")?.textContent ?? "");
 const main = /** @type {HTMLElement} */ (document.getElementById("heedmap"));
@@ -81,6 +81,7 @@ function open(wish) {
     text,
     pair: "",
     models: [],
+    hasChat: data.hasChat,
     owner: false,
     notes: [],
     join: [],

@@ -185,6 +185,8 @@ interface TraceHeader {
   hidden: Partial<Record<"qkv" | "positions" | "value" | "lens", string>>;
   truncated: boolean;
   rounded: boolean;
+  /** No single head was sent. */
+  onlyMeans?: boolean;
   encoder: InputInfo | null;
   decoder: InputInfo | null;
   kinds: Record<Kind, KindInfo>;
@@ -213,6 +215,8 @@ interface Context {
   /** Absent in an exported file. */
   about?: About;
   models: string[];
+  /** In an exported lesson: whether it holds part two. */
+  hasChat?: boolean;
   owner: boolean;
   notes: string[];
   join: string[];

@@ -224,7 +224,7 @@ export class Trace {
    */
   async fetchTogether(choice) {
     const { kind, layer, head } = choice;
-    if (this.cache.has(`${kind}/${layer}/${head}/weights`)) return;
+    if (this.info.onlyMeans || this.cache.has(`${kind}/${layer}/${head}/weights`)) return;
     const parts = this.layer(choice).scale === null ? ["weights"] : ["q", "k", "v"];
     const ids = this.headsIn(choice).slice(0, MOST_HEADS_AT_ONCE);
     await this.arrays(...ids.flatMap((id) => parts.map((p) => `${kind}/${layer}/${id.head}/${p}`)));
@@ -282,7 +282,8 @@ export class Trace {
    */
   async map(choice, measure = "weights") {
     const name = `${choice.kind}/${choice.layer}/${choice.head}/${measure}`;
-    return this.cache.get(name) ?? this.remember(name, await this.computeMap(choice, measure));
+    const known = this.delivered.get(name) ?? this.cache.get(name);
+    return known ?? this.remember(name, await this.computeMap(choice, measure));
   }
 
   /**

@@ -47,4 +47,16 @@ export const LESSON_CONTROLS = {
   reference: ofText(words()),
   run: ofText(index()),
   sinks: field(/** @type {Kind} */ ("cross"), among(/** @type {Kind[]} */ (["encoder", "cross"]))),
+  temperature: number(1, 0.1, 3),
+  top_k: number(3, 1, 50, 1),
+  top_p: number(0.9, 0.05, 1),
+  log_tokens: number(13, 6, 20, 1),
+  sizes: numbers([30, 9, 3, 64], 1, 128, 1), // the chat model's; a test compares them
+  window: number(4, 1, 16, 1),
+  blocks: number(3, 1, 6, 1),
+  query_at: index(),
+  key_at: index(),
+  shift: number(0, 0, 300, 1),
+  phrase: words(),
+  heads_off: field(8, among([2, 4, 8, 16])), // as in model/analysis/copying.py
 };

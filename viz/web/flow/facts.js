@@ -51,7 +51,8 @@ export async function flowFacts(trace, state, index) {
   // A classifier answers from its first token, and a tagger from those that it marks.
   const answersFrom = answers.length ? (answers[0].span?.[0] ?? 0) : null;
   const position = step?.position ?? resolveToken(state.token ?? answersFrom, keys);
-  const head = state.head === null ? "mean" : trace.resolve({ kind, head: state.head }).head;
+  const wish = (trace.info.onlyMeans ? null : state.head) ?? "mean";
+  const { head } = trace.resolve({ kind, head: wish });
   /**
    * @param {Kind} of
    * @param {Token[]} tokens

@@ -218,7 +218,7 @@ export function createFlow(app) {
     const whose = head === "mean" ? t("flow.mean") : t("flow.head", { head });
     const guesses = facts.guesses.length ? t("flow.lens") : facts.whyNoLens;
     return {
-      menus: [folds && layerMenu, headMenu],
+      menus: [folds && layerMenu, !trace.info.onlyMeans && headMenu],
       inputs: [folds, chosen.layer, head],
       caption: `${t("flow.caption", { whose })} ${guesses}`.trim(),
       sheet: weightSheet(tables),

@@ -12,6 +12,8 @@ const FROM_THE_LESSON = {
   masked: "mask",
   cross: "cross",
 };
+/** @type {Record<string, string>} */
+const FROM_PART_TWO = { input: "template", masked: "cache", feed: "gated", softmax: "temperature" };
 
 /**
  * @param {App} app
@@ -22,7 +24,8 @@ export const waysFrom = (app, facts) => (part, stack, layer) => {
   const { store, context, can } = app;
   if (part === "fold") return { name: t("flow.unfold"), open: () => store.set({ layer }) };
   if (context.page === "lesson") {
-    const choices = { at: FROM_THE_LESSON[part], layer: null, head: null, token: null };
+    const at = (facts.encoder ? FROM_THE_LESSON : FROM_PART_TWO)[part];
+    const choices = { at, layer: null, head: null, token: null };
     return { name: t("flow.to-lesson"), open: () => store.set(choices) };
   }
   if (part in LESSON_STEPS) {

@@ -2,8 +2,9 @@
 
 import { t } from "../core/captions.js";
 import { div, h, span } from "../core/dom.js";
-import { fixed, grouped, range } from "../core/math.js";
+import { fixed, grouped } from "../core/math.js";
 import { bars } from "../draw/bars.js";
+import { showFlow } from "./flow.js";
 import { figure, figures, says, shows } from "./naming.js";
 import { quiz } from "./quiz.js";
 
@@ -11,15 +12,14 @@ const arrow = (direction = "→") => span("flow-arrow", direction);
 
 /**
  * @param {Scene} scene
- * @param {number} depth 0 is the closed box; 3 shows one layer's sublayers
+ * @param {number} depth 0 is the closed box; 2 shows one layer's sublayers
  */
 async function diagram(scene, depth) {
   const { trace } = scene;
   const { ours } = await scene.anatomy();
   const n = trace.info.kinds.encoder.keys.length;
   const m = trace.info.steps.length;
-  const deeper = () =>
-    scene.app.store.set({ at: ["box", "halves", "stacks", "sublayers", "box"][depth + 1] });
+  const deeper = () => scene.app.store.set({ at: ["halves", "stacks", "box"][depth] });
   /**
    * @param {string} name
    * @param {string} note
@@ -38,9 +38,6 @@ async function diagram(scene, depth) {
     const inside = [
       [],
       [span("quiet", count(ours.layers * ours[`${stack}_layer`]))],
-      range(ours.layers).map((layer) =>
-        block(`${t("layer")} ${layer}`, count(ours[`${stack}_layer`])),
-      ),
       sublayers.map((name) => [
         block(
           t(`part.${name}`),
@@ -97,8 +94,11 @@ async function diagram(scene, depth) {
 export const SCENES = {
   box: (scene) => diagram(scene, 0),
   halves: (scene) => diagram(scene, 1),
-  stacks: (scene) => diagram(scene, 2),
-  sublayers: (scene) => diagram(scene, 3),
+  stacks(scene) {
+    const { layers } = scene.trace.info.kinds.encoder;
+    return showFlow(scene, figures(figure(t("box.layers"), "layers", layers)));
+  },
+  sublayers: (scene) => diagram(scene, 2),
 
   async sizes(scene) {
     const { ours, paper } = await scene.anatomy();

@@ -19,6 +19,15 @@ const PLACES = {
   logits: ["softmax"],
   "teacher-forcing": ["masked", "softmax"],
   explanations: ["self", "masked", "cross"],
+  "one-stack": [],
+  template: ["embedding"],
+  "next-token": ["softmax"],
+  cache: ["masked"],
+  "rotary-pencil": ["rotary"],
+  "pre-norm": ["rms"],
+  gated: ["decoder-feed"],
+  stream: ["rms", "masked", "decoder-feed"],
+  "first-token": ["masked"],
 };
 
 /** @param {string[]} soFar the steps up to and including the one on show */
@@ -26,10 +35,11 @@ export const litParts = (soFar) => PLACES[soFar.findLast((step) => step in PLACE
 
 /**
  * The path through the model. Each part leads to the step that explains it.
- * @param {string[]} lit
+ * @param {string[]} soFar
  * @param {(step: string) => void} go
  */
-export function youAreHere(lit, go) {
+export function youAreHere(soFar, go) {
+  const lit = litParts(soFar);
   /**
    * @param {string} id
    * @param {string} step
@@ -41,28 +51,44 @@ export function youAreHere(lit, go) {
       "aria-current": lit.includes(id) ? "location" : null,
     });
   const arrow = () => span("flow-arrow", "→");
-  return h(
-    "nav",
-    { class: "map", "aria-label": t("map") },
+  /**
+   * @param {string} name
+   * @param {Child[]} parts
+   */
+  const stack = (name, ...parts) => [
+    arrow(),
+    div("map-stack", span("quiet", t(`part.${name}`)), parts),
+  ];
+  const paper = () => [
     part("embedding", "pieces"),
     part("position", "shuffle"),
-    arrow(),
-    div(
-      "map-stack",
-      span("quiet", t("part.encoder")),
+    stack(
+      "encoder",
       part("self", "qkv"),
       part("norm", "residual"),
       part("encoder-feed", "feed-forward"),
     ),
-    arrow(),
-    div(
-      "map-stack",
-      span("quiet", t("part.decoder")),
+    stack(
+      "decoder",
       part("masked", "mask"),
       part("cross", "cross"),
       part("decoder-feed", "feed-forward"),
     ),
     arrow(),
     part("softmax", "logits"),
-  );
+  ];
+  const chat = () => [
+    part("embedding", "template"),
+    stack(
+      "decoder",
+      part("rms", "pre-norm"),
+      part("rotary", "rotary-pencil"),
+      part("masked", "cache"),
+      part("decoder-feed", "gated"),
+    ),
+    arrow(),
+    part("softmax", "temperature"),
+  ];
+  const path = soFar.includes("one-stack") ? chat() : paper();
+  return h("nav", { class: "map", "aria-label": t("map") }, path);
 }

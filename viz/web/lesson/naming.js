@@ -91,3 +91,13 @@ export function linkByPointer(text, picture) {
   text.addEventListener("pointerover", ({ target }) => ring(target));
   text.addEventListener("mouseleave", () => ring(null));
 }
+
+/**
+ * Keep only the paragraphs that stand without a picture.
+ * @param {HTMLElement} text
+ */
+export function keepToTheIdea(text) {
+  for (const part of text.querySelectorAll("blockquote, p:has([data-fact], [data-if])")) {
+    part.remove();
+  }
+}

@@ -7,7 +7,7 @@ import { marked } from "../core/words.js";
 import { bars, meter } from "../draw/bars.js";
 import { slider, textBox, toolbar } from "../draw/controls.js";
 import { vectorRow } from "../draw/pixels.js";
-import { createPlayer } from "../views/player.js";
+import { showFlow } from "./flow.js";
 import { figure, figures, says, shows } from "./naming.js";
 import { strongest } from "./numbers.js";
 import { largestTokenQuiz, quiz, tokenLine } from "./quiz.js";
@@ -131,13 +131,7 @@ export const SCENES = {
     );
   },
 
-  async loop(scene) {
-    const host = scene.plot("player");
-    const { memory, app } = scene;
-    if (!host.isConnected) memory.player = createPlayer(host, app, { compact: true });
-    scene.show(host);
-    await memory.player.update((/** @type {HTMLElement} */ picture) => scene.room(picture));
-  },
+  loop: (scene) => showFlow(scene, null),
 
   async "decoding-quiz"(scene) {
     const { predicted, steps, truncated } = scene.trace.info;

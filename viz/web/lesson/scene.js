@@ -32,6 +32,8 @@ export class Scene {
     this.conditions = { live: app.can.run, positions: app.trace.info.encoder?.scheme !== "none" };
     /** Set by the page once the text stands beside the picture. */
     this.onRedraw = () => {};
+    /** Set by a step whose model is absent: its text then leaves out what quotes the picture. */
+    this.withoutPicture = false;
     /** Set by a question: whether it has been answered, and how to give the answer away. */
     this.answered = false;
     /** @type {(() => void) | null} */

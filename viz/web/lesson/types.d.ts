@@ -24,6 +24,9 @@ interface Anatomy {
 }
 interface Demos {
   model: string;
+  /** Part two's model, and the phrase that it copies. */
+  chat: string;
+  phrase: string;
   short: string;
   tired: string;
   wide: string;

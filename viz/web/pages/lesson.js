@@ -8,13 +8,20 @@ import { initialOf, readLink } from "../core/store.js";
 import { button, select, textBox } from "../draw/controls.js";
 import { SCENES as attention } from "../lesson/attention.js";
 import { SCENES as blackbox } from "../lesson/blackbox.js";
+import { SCENES as block } from "../lesson/chat/block.js";
+import { SCENES as cache } from "../lesson/chat/cache.js";
+import { SCENES as circuits } from "../lesson/chat/circuits.js";
+import { SCENES as costs } from "../lesson/chat/costs.js";
+import { SCENES as rotary } from "../lesson/chat/rotary.js";
+import { SCENES as sampling } from "../lesson/chat/sampling.js";
+import { SCENES as sequence } from "../lesson/chat/sequence.js";
 import { openCode } from "../lesson/code.js";
 import { SCENES as decoder } from "../lesson/decoder.js";
 import { SCENES as heads } from "../lesson/heads.js";
 import { SCENES as limits } from "../lesson/limits.js";
-import { litParts, youAreHere } from "../lesson/map.js";
+import { youAreHere } from "../lesson/map.js";
 import { SCENES as matrices } from "../lesson/matrices.js";
-import { applyConditions, linkByPointer, quote } from "../lesson/naming.js";
+import { applyConditions, keepToTheIdea, linkByPointer, quote } from "../lesson/naming.js";
 import { SCENES as output } from "../lesson/output.js";
 import { SCENES as position } from "../lesson/position.js";
 import { Scene } from "../lesson/scene.js";
@@ -32,6 +39,13 @@ const SCENES = {
   ...decoder,
   ...output,
   ...limits,
+  ...sequence,
+  ...sampling,
+  ...cache,
+  ...costs,
+  ...rotary,
+  ...block,
+  ...circuits,
 };
 /** @type {[string, string][]} */
 const LANGUAGES = [
@@ -196,6 +210,7 @@ export function mount(root, app) {
       markdown("lesson-text", step.html),
       drawn.answered && markdown("lesson-text solution", step.answer),
     );
+    if (drawn.withoutPicture) keepToTheIdea(text);
     applyConditions(text, drawn.conditions);
     drawn.onRedraw = () => quote(prose, stage);
     fill(
@@ -224,7 +239,13 @@ export function mount(root, app) {
     app.root.classList.toggle("presenting", present);
     root.lang = lang === "zh" ? "zh-Hans" : lang;
     drawNav(index, false);
-    fill(map, youAreHere(litParts(steps.slice(0, index + 1).map((each) => each.scene)), go));
+    fill(
+      map,
+      youAreHere(
+        steps.slice(0, index + 1).map((each) => each.scene),
+        go,
+      ),
+    );
     columns.style.height = app.narrow ? "" : `${app.heightBelow(columns, map.offsetHeight + 14)}px`;
 
     if (stage.dataset.scene !== step.scene) {
