@@ -13,7 +13,7 @@ from model.training.chinese import has_han
 from model.training.corpus.pairs import Pair
 from model.training.names import CAPITALISED, Names
 
-NEW_NAME_RATE = 0.35  # of the pairs with a name in them
+NEW_NAME_RATE = 0.5  # of the pairs with a name in them
 NEW_NUMBER_RATE = 0.5
 LOWER_CASE_RATE = 0.2
 UNPUNCTUATED_RATE = 0.2

@@ -17,16 +17,16 @@ from model.training.corpus.split import without_dev
 from model.training.pipeline import Job, run_job
 from model.training.scoring import score_pairs
 from model.training.trainer import Trainer
-from recipes.en_fr.corpus import everyday_french, taught_pairs
 from model.transformer import Transformer
+from recipes.en_fr.corpus import everyday_french, taught_pairs
 from recipes.en_fr.crew import Crew
 from recipes.en_fr.distil import distil, read_rows
-from recipes.en_fr.eight_bits import use_eight_bits
+from recipes.en_fr.eight_bits import speed_up
 from recipes.en_fr.student import Student, prepare
 
 # The trials are for choosing how the student starts.
 STUDENTS = {
-    "student": Student(steps=4000, chunks_per_step=8),
+    "student": Student(steps=6000, chunks_per_step=8),
     "trial-random": Student(100, 3, "random"),
     "trial-spelling": Student(100, 3, "spelling"),
     "trial-meaning": Student(100, 3, "meaning"),
@@ -74,7 +74,7 @@ def main() -> int:
                 print(f"| {trainer.progress.step:,} | {figures} |", file=curve)
 
     def crew(network: Transformer) -> Trainer:
-        use_eight_bits(network)
+        speed_up(network)
         return Crew(network, args.cores)
 
     job = Job(

@@ -1,4 +1,4 @@
-"""A step's chunks, shared among processes. On chunks this small, torch's own threads scale badly."""
+"""A step's chunks, shared among processes. On such small ones, torch's threads scale badly."""
 
 import multiprocessing
 import signal

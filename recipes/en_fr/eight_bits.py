@@ -53,9 +53,11 @@ def _compile_for_training(layer: nn.Module) -> None:
     layer.forward = lambda *inputs: (compiled if layer.training else plain)(*inputs)
 
 
-def use_eight_bits(network: Transformer) -> None:
-    for module in network.modules():
-        if isinstance(module, nn.Linear):
-            module.__class__ = EightBitLinear
+def speed_up(network: Transformer) -> None:
+    """Without VNNI instructions an 8-bit product is 60 times slower, so float32 stays."""
+    if torch.cpu.get_capabilities().get("avx512_vnni"):
+        for module in network.modules():
+            if isinstance(module, nn.Linear):
+                module.__class__ = EightBitLinear
     for layer in (*network.encoder, *network.decoder):
         _compile_for_training(layer)
