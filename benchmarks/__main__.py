@@ -12,6 +12,7 @@ BENCHMARKS = {
     "lines": lines.batched,
     "effects": effects.patching,
     "switch": drawing.head_switch,
+    "flow": drawing.flow_frames,
     "bertviz": drawing.long_input,
     "start": drawing.start_up,
     "visitors": classroom.visitors,

@@ -1,6 +1,7 @@
 """What a user waits for, measured in Chromium."""
 
 import contextlib
+import statistics
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -27,6 +28,14 @@ CLICK_TO_PAINT = """async ([target, drawn]) => {
   do await new Promise(requestAnimationFrame); while (!state() || state() === before);
   await new Promise((resolve) => setTimeout(resolve));
   return performance.now() - started;
+}"""
+# Presses Play, and gives the time between frames until the player stops.
+FRAME_TIMES = """async () => {
+  const play = () => document.querySelector('.play'), times = [];
+  play().click();
+  while (play().textContent === 'Play') await new Promise(requestAnimationFrame);
+  while (play().textContent !== 'Play') times.push(await new Promise(requestAnimationFrame));
+  return times.slice(1).map((time, i) => time - times[i]);
 }"""
 HEATMAP_IMAGE = "document.querySelector('.hm image')?.href.baseVal"
 PEER_SCRIPTS = {
@@ -69,6 +78,14 @@ def head_switch() -> Iterator[Row]:
         times = alternate(switcher(ours.page, ".thumb"), switcher(peer, "input[type=radio]"), 24)
         assert len(ours.requests) == asked, "switching heads waited for the server"
         yield Row(f"Switch head, {len(ours.drawn())} tokens", *times, "ms", 1 / 3)
+
+
+def flow_frames() -> Iterator[Row]:
+    with chromium() as browser, serving() as url:
+        tab = Tab(browser, url).open("decode", text=TWENTY_TOKENS)
+        tokens = len(tab.texts(".flow-encoder .token"))
+        frames = tab.page.evaluate(FRAME_TIMES)
+    yield Limit(f"Flow playing {tokens} tokens, median frame", statistics.median(frames), 20, "ms")
 
 
 def _passage(tokens: int, first: str = "the") -> str:

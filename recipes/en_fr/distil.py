@@ -33,7 +33,7 @@ def choose_english(english: Path, pairs: Sequence[tuple[str, str]], teacher: Tea
     common = wordfreq.top_n_list("en", COMMON_WORDS)
     wanted = [word for word in common if word.isascii() and word.isalpha() and len(word) > 2]
     framed = frame_missing_words(wanted, lines, seen, teacher.usual_spelling, random.Random(0))
-    return framed + chosen
+    return (framed + chosen)[:LINES]  # the least useful give way
 
 
 def distil(english: Path, pairs: Sequence[tuple[str, str]], work: Path, threads: int) -> None:

@@ -6,7 +6,7 @@ from tests.helpers import ROOT
 from viz.lesson import FOLDER, LANGUAGES, PLACEHOLDER, load_captions, load_chapters
 
 STEPS = [step for chapter in load_chapters("en") for step in chapter.steps]
-SCRIPTS = [ROOT / "viz/web/pages/lesson.js", *sorted((ROOT / "viz/web/lesson").glob("*.js"))]
+SCRIPTS = [ROOT / "viz/web/pages/lesson.js", *sorted((ROOT / "viz/web/lesson").rglob("*.js"))]
 
 
 def outline(language):
@@ -34,7 +34,7 @@ def test_translations_have_the_same_steps_and_placeholders(language):
 
 def test_each_chapter_ends_in_a_question_and_each_step_has_something_to_try():
     chapters = load_chapters("en")
-    assert len(chapters) == 12
+    assert len(chapters) == 18
     for *steps, question in (chapter.steps for chapter in chapters):
         assert "data-fact" in question.answer
         assert all("Try:" in step.html and not step.answer for step in steps)

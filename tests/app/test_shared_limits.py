@@ -3,6 +3,7 @@
 import re
 from dataclasses import fields
 
+from model.analysis.copying import HEADS_OFF
 from model.backends.base import Description
 from model.trace import request
 from tests.helpers import ROOT, javascript_export
@@ -36,3 +37,10 @@ def test_the_browser_expects_only_what_a_description_holds():
     bodies = "".join(re.findall(r"^interface About \{(.*?)^\}", types, re.M | re.S))
     expected = set(re.findall(r"^  (\w+)\??:", bodies, re.M))
     assert {"examples", "chats"} <= expected <= {each.name for each in fields(Description)}
+
+
+def test_the_lesson_offers_the_counts_of_heads_that_were_measured():
+    offered = re.search(
+        r"heads_off: .*among\((\[.*\])\)", (WEB / "fields/lesson.js").read_text("utf-8")
+    )
+    assert offered[1] == str(list(HEADS_OFF[1:]))

@@ -13,7 +13,7 @@ pytestmark = pytest.mark.full
 AXE = ROOT / "node_modules" / "axe-core" / "axe.min.js"
 PLACES = [
     *(("", {"view": view}) for view in ("heatmap", "lines", "qkv", "positions", "text")),
-    ("decode", {"step": 4}),
+    *(("decode", {"step": 4, "picture": picture}) for picture in ("flow", "matrices")),
     *(
         ("lab", {"tool": tool, "strategy": "beam"})
         for tool in ("", "find", "break", "sweep", "steer", "compare")

@@ -40,7 +40,13 @@ def test_switches_that_a_model_cannot_honour_are_disabled_with_the_reason(tab):
     assert tab.page.get_by_label("No causal mask").is_disabled() and "Not available" in tab.text(
         ".lab-controls"
     )
-    assert tab.go_to("Decode").texts(".chip.prompt") == ["The", "capital", "of", "France", "is"]
+    assert tab.go_to("Decode").press("Matrices").texts(".chip.prompt") == [
+        "The",
+        "capital",
+        "of",
+        "France",
+        "is",
+    ]
 
 
 def test_t5_shows_its_bias_and_missing_scale(tab):

@@ -8,7 +8,7 @@ from viz.lesson import load_chapters
 
 pytestmark = pytest.mark.full
 
-STEPS = [step for chapter in load_chapters("en") for step in chapter.steps]
+STEPS = [step for chapter in load_chapters("en")[:12] for step in chapter.steps]  # part one
 FAULTS = Path(__file__).with_name("lesson_faults.js").read_text(encoding="utf-8")
 EIGHT_WORDS = "My sister bought a small red car yesterday."
 THIRTY_WORDS = (
@@ -19,10 +19,10 @@ CHINESE = {"model": "zh-en", "text": "我昨天买了一辆红色的车。"}
 PHONE = {"viewport": {"width": 390, "height": 800}, "has_touch": True}
 
 
-def walk(tab, at_each=lambda step: None):
+def walk(tab, at_each=lambda step: None, steps=STEPS):
     """Go through every step. All that its text names must be in view, and nothing cut off."""
     faults = []
-    for step in STEPS:
+    for step in steps:
         assert tab.page.locator(".stage-area").get_attribute("data-scene") == step.scene
         if step.answer:
             faults += tab.page.evaluate(FAULTS)
@@ -56,13 +56,19 @@ def test_the_check_notices_a_named_row_that_is_cut_off(tab):
     assert "the text's top" in faults and "cut off: <working" in faults
 
 
-def exported(new_tab, path, *words):
-    assert run("export", "--lesson", *words, "-o", path)[0] == 0
-    return new_tab(path.as_uri(), offline=True).open()
+def exported(new_tab, path, *words, env=None, **screen):
+    assert run("export", "--lesson", *words, "-o", path, env=env)[0] == 0
+    return new_tab(path.as_uri(), offline=True, **screen).open()
+
+
+def no_downloads(folder):
+    return {"HF_HOME": str(folder), "HF_HUB_CACHE": str(folder)}
 
 
 def test_the_exported_lesson_has_every_step(new_tab, tmp_path):
-    tab = exported(new_tab, tmp_path / "lesson.html", "I miss you.", THIRTY_WORDS)
+    tab = exported(
+        new_tab, tmp_path / "lesson.html", "I miss you.", THIRTY_WORDS, env=no_downloads(tmp_path)
+    )
     tab.page.get_by_label("Sentence", exact=True).select_option(THIRTY_WORDS)
     assert tab.settle().text(".sentence-box") == THIRTY_WORDS
     walk(tab.choose("Language", "简体中文"))
@@ -70,7 +76,14 @@ def test_the_exported_lesson_has_every_step(new_tab, tmp_path):
 
 
 def test_an_exported_lesson_asks_for_nothing_that_it_cannot_do(new_tab, tmp_path):
-    tab = exported(new_tab, tmp_path / "lesson.html", CHINESE["text"], "--model", "zh-en")
+    tab = exported(
+        new_tab,
+        tmp_path / "lesson.html",
+        CHINESE["text"],
+        "--model",
+        "zh-en",
+        env=no_downloads(tmp_path),
+    )
 
     def use_every_control(step):
         prose = tab.text(".prose")
@@ -88,6 +101,7 @@ def test_an_exported_lesson_asks_for_nothing_that_it_cannot_do(new_tab, tmp_path
                 assert not tab.choose("Layer", "0").page.evaluate(FAULTS)
 
     walk(tab, use_every_control)
+    assert "This file was made without it" in tab.text(".absent")
     tab.choose("Chapter", "8. The decoder's mask").press("Show the code")
     assert "def causal_mask(" in tab.text("dialog")
 
@@ -198,10 +212,6 @@ def test_a_question_starts_afresh_for_another_token_and_next_gives_its_answer(ta
     assert tab.press("Next ›").texts(".solution") and tab.press("Next ›").texts(
         "[data-scene=shuffle]"
     )
-
-    tab.open("lesson", at=STEPS[-1].scene)
-    assert tab.press("Next ›").texts(".solution")
-    assert tab.page.get_by_role("button", name="Next ›").is_disabled()
 
 
 def test_steps_open_on_their_own_head_and_token_whatever_explore_showed(tab):

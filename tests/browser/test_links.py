@@ -41,7 +41,8 @@ def change(control):
     if sort is None:
         control.locator('[aria-pressed="false"]').last.click()
     else:
-        control.fill(control.get_attribute("max") or "Hier, j'ai dormi")
+        ends = [control.get_attribute(end) for end in ("max", "min")]
+        control.fill(ends[ends[0] == control.input_value()] or "Hier, j'ai dormi")
         control.blur()
 
 
@@ -56,10 +57,11 @@ def test_the_address_bar_reproduces_the_view_across_pages(tab, new_tab):
     assert other.page.get_by_label("Speed").input_value() == "2×"
 
 
-def test_every_control_of_the_lesson_is_in_the_link(tab, new_tab, url, downloaded):
-    other, changed = new_tab(url), 0
-    tab.open("lesson")
-    for step in STEPS:
+def use_every_control(tab, other, steps):
+    """Each step's link must then show the same in `other`. Returns how many had controls."""
+    changed = 0
+    tab.open("lesson", at=steps[0].scene)
+    for step in steps:
         controls, before = tab.page.locator(CONTROLS), tab.page.url
         for index in reversed(range(controls.count())):
             change(controls.nth(index))
@@ -70,7 +72,11 @@ def test_every_control_of_the_lesson_is_in_the_link(tab, new_tab, url, downloade
             assert_reproduced(tab, other, ".lesson")
         for _ in range(2 if step.answer else 1):
             tab.key("PageDown")
-    assert changed >= 15
+    return changed
+
+
+def test_every_control_of_the_lesson_is_in_the_link(tab, new_tab, url, downloaded):
+    assert use_every_control(tab, new_tab(url), STEPS) >= 15
     assert "lesson." not in tab.go_to("Explore").page.url
 
 

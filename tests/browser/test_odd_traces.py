@@ -77,3 +77,4 @@ def test_a_classifier_shows_its_answers_and_why_panels_are_hidden(show, trace):
         assert tab.press(view).text(".absence") == odd_traces.HIDDEN[panel]
         assert not tab.texts(".js-plotly-plot")
     assert tab.press("Decode").texts(".bar-label") == ["joy", "surprise", "anger", "fear"]
+    assert tab.texts(".flow .link") and not tab.texts(".guess")

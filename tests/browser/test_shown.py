@@ -116,7 +116,7 @@ def test_matrices_are_exported_as_shown(tab, new_tab, trace, tmp_path):
 
 def test_decode_is_exported_at_its_step(tab, new_tab, trace, tmp_path):
     copy = new_tab("", offline=True)
-    tab.open("decode", layer=1, head=4, step=4).press("Export")
+    tab.open("decode", picture="matrices", layer=1, head=4, step=4).press("Export")
     said = " ".join(ET.parse(tab.download("SVG")).getroot().itertext())
     assert f"step 5 of {len(trace.steps)}" in said and said.count("layer 1, head 4") == 2
     check_reopened(tab, copy, tmp_path)

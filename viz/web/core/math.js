@@ -218,3 +218,19 @@ export function percent(share) {
   if (share >= 0.9995 && share < 1) return ">99.9%";
   return `${(100 * share).toFixed(share > 0 && (share < 0.1 || (share > 0.99 && share < 1)) ? 1 : 0)}%`;
 }
+
+/**
+ * Turn each pair of dimensions, i with i + half, as a rotary model does.
+ * @param {Float32Array} vector
+ * @param {ArrayLike<number>} angles one for each pair
+ * @param {number} times how often to turn by them; -1 undoes a turn
+ */
+export function turned(vector, angles, times) {
+  const half = angles.length;
+  return vector.map((value, i) => {
+    if (i >= 2 * half) return value; // some models turn only a part of each head
+    const angle = times * angles[i % half];
+    const partner = i < half ? -vector[i + half] : vector[i - half];
+    return value * Math.cos(angle) + partner * Math.sin(angle);
+  });
+}

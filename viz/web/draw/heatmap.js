@@ -27,6 +27,7 @@ const TAP_PIXELS = 8; // a press that moves further is a drag
  * @property {string | null} [legend] the colour bar's title; null leaves the bar out
  * @property {Matrix | null} [mask] cells that are 0 here are drawn as masked
  * @property {boolean} [flagNaN]
+ * @property {boolean} [shapeOnly] print nothing in the cells
  * @property {number} [shown] draw only this many rows, leaving room for the rest
  * @property {string[]} [roomFor] labels still to come, so that the picture does not shift when they
  *   do
@@ -254,7 +255,13 @@ function annotate(host) {
   }
   markCells(host, view, spec, room.size);
   const size = { rows: shown, cols: values.cols };
-  annotateCells(host, view, size, textSize, textSize >= 10 ? printed : undefined);
+  annotateCells(
+    host,
+    view,
+    size,
+    textSize,
+    textSize >= 10 && !spec.shapeOnly ? printed : undefined,
+  );
 }
 
 /**

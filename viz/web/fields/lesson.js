@@ -53,7 +53,7 @@ export const LESSON_CONTROLS = {
   log_tokens: number(13, 6, 20, 1),
   sizes: numbers([30, 9, 3, 64], 1, 128, 1), // the chat model's; a test compares them
   window: number(4, 1, 16, 1),
-  blocks: number(3, 1, 6, 1),
+  blocks: ofText(index()),
   query_at: index(),
   key_at: index(),
   shift: number(0, 0, 300, 1),

@@ -3,12 +3,14 @@
 import { clamp, range, sum } from "../core/math.js";
 
 const ABREAST_FROM = 40; // ems of width, below which the encoder goes under the decoder
-const FEWEST_OPEN = 3;
+const USUALLY_OPEN = 3;
+const FEWEST_OPEN = 2;
 // In ems.
 const BLOCK = 1.14;
 const GAP = 0.16;
 const FOLD = 1.45;
 const LEAST_FAN = 1.05;
+const CRAMPED_FAN = 1.5;
 const ROOMY_FAN = 2.2;
 const MOST_FAN = 4.2;
 const LEAST_PITCH = 0.88;
@@ -112,7 +114,8 @@ function placeLayers({ layers, parts }, chosen, bottom, height, em) {
     return { rows, fan: (height - folds * (FOLD + GAP) * em) / (rows.length - folds) - solid };
   }
   let most = Math.min(layers.length, 6);
-  while (most > FEWEST_OPEN && attempt(most).fan < ROOMY_FAN * em) most--;
+  while (most > USUALLY_OPEN && attempt(most).fan < ROOMY_FAN * em) most--;
+  if (layers.length > USUALLY_OPEN && attempt(most).fan < CRAMPED_FAN * em) most = FEWEST_OPEN;
   const { rows, fan } = attempt(most);
   const fanHeight = clamp(fan, LEAST_FAN * em, MOST_FAN * em);
   let y = bottom;

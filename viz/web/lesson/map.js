@@ -89,6 +89,6 @@ export function youAreHere(soFar, go) {
     arrow(),
     part("softmax", "temperature"),
   ];
-  const path = soFar.includes("one-stack") ? chat() : paper();
-  return h("nav", { class: "map", "aria-label": t("map") }, path);
+  const [name, path] = soFar.includes("one-stack") ? ["one-stack", chat] : ["two-stacks", paper];
+  return h("nav", { class: `map ${name}`, "aria-label": t("map") }, path());
 }

@@ -12,6 +12,7 @@ import {
   row,
   sum,
   topIndices,
+  turned,
 } from "../core/math.js";
 import { meter } from "../draw/bars.js";
 import { colourLimit, preview, strip, vectorRow } from "../draw/pixels.js";
@@ -44,21 +45,6 @@ export function listedKeys(weights, litKey) {
 }
 
 /**
- * Undo a rotary model's turn of each pair of dimensions (i, i + half).
- * @param {Float32Array} turned
- * @param {Float32Array} angles
- */
-function beforeRotation(turned, angles) {
-  const half = angles.length;
-  const vector = turned.slice();
-  angles.forEach((angle, i) => {
-    vector[i] = turned[i] * Math.cos(angle) + turned[i + half] * Math.sin(angle);
-    vector[i + half] = turned[i + half] * Math.cos(angle) - turned[i] * Math.sin(angle);
-  });
-  return vector;
-}
-
-/**
  * A column of the table: its title, its cell for each key, and what it has below them.
  * @typedef {{id: string, title: Child, cell: (key: number) => Child, ofSink?: Child, total?: Child}}
  *   Column
@@ -85,7 +71,7 @@ function stepsOf(head, query, z, angles) {
     angles && {
       id: "k-before",
       title: span("role-k", t("calc.unrotated", { name: "k" })),
-      cell: (key) => strip(beforeRotation(row(k, key), row(angles, key)), "k", keyLimit),
+      cell: (key) => strip(turned(row(k, key), row(angles, key), -1), "k", keyLimit),
     },
     {
       id: "k",
@@ -184,7 +170,7 @@ export function calculation(head, query, name, keys, { angles, litKey }) {
       line("", span("role-z", t("calc.sum")), ({ total }) => total),
     ),
   );
-  const unturned = angles && beforeRotation(q, row(angles, query));
+  const unturned = angles && turned(q, row(angles, query), -1);
   const rest = sum(weights) - sum(listed.map((key) => weights[key]));
   return div(
     "calculation",

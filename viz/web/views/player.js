@@ -114,10 +114,10 @@ export function createPlayer(host, app, { compact = false } = {}) {
   function statusAt(index) {
     const { steps, truncated } = app.trace.info;
     if (!decodes()) return t("player.one-pass");
-    const { forced, chosen } = steps[index];
+    const { forced, chosen: token } = steps[index];
     const ending = truncated ? "player.cut" : forced ? "player.forced" : "player.end";
     const key = index === last() ? ending : forced ? "player.forced" : "player.chosen";
-    return t(key, { token: chosen.label, count: steps.length });
+    return t(key, { token: token.label, count: steps.length });
   }
 
   /**

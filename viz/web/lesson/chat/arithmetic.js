@@ -1,6 +1,6 @@
 // Part two's own arithmetic. Nothing here touches the page.
 
-import { dot, range, row, softmax, sum } from "../../core/math.js";
+import { dot, range, row, softmax, sum, turned } from "../../core/math.js";
 
 /**
  * The same steps as model/trace/search.py.
@@ -68,21 +68,6 @@ export function costs(sizes, tokens) {
     attention: 4 * width * layers * heads * causalScores(tokens), // q · k, and weight × v
     rest: 2 * weights * layers * tokens,
   };
-}
-
-/**
- * Turn each pair of dimensions, i with i + half, by its own speed times the position.
- * @param {Float32Array} vector
- * @param {ArrayLike<number>} speeds
- * @param {number} position
- */
-export function turned(vector, speeds, position) {
-  const half = speeds.length;
-  return vector.map((value, i) => {
-    const angle = position * speeds[i % half];
-    const partner = i < half ? -vector[i + half] : vector[i - half];
-    return value * Math.cos(angle) + partner * Math.sin(angle);
-  });
 }
 
 /**

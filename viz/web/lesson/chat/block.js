@@ -57,14 +57,17 @@ function blockDiagram(title, sublayers, input, name) {
     );
   return div(
     "block-diagram",
-    box("on-stream role-x", ["x", input, name]),
-    sublayers.map(([branch, stream]) => [
-      div(
-        "branch",
-        branch.map((part) => box("", part)),
-      ),
-      stream.map((part) => box("on-stream", part)),
-    ]),
+    div(
+      "stream-line",
+      box("on-stream", ["x", input, name]),
+      sublayers.map(([branch, stream]) => [
+        div(
+          "off-stream",
+          branch.map((part) => box("", part)),
+        ),
+        stream.map((part) => box("on-stream", part)),
+      ]),
+    ),
     h("h3", {}, title),
   );
 }
@@ -175,7 +178,7 @@ export const SCENES = {
     scene.show(
       controls,
       div(
-        "rows tight",
+        "rows large",
         vectorRow("x", x, "x"),
         stats(x),
         vectorRow("x ÷ RMS", scaled, "z"),
@@ -193,7 +196,7 @@ export const SCENES = {
     scene.show(
       controls,
       div(
-        "rows tight",
+        "rows large",
         vectorRow(["x (", shows("width", x.length), ")"], x, "x"),
         step(t("block.two-ways")),
         vectorRow(t("block.gate"), gate, "", limit),

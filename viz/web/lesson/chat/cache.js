@@ -132,9 +132,11 @@ export const SCENES = {
     const scores = range(place.query + 1).map((key) => dot(q, row(arrays.k, key)) * place.scale);
     const blocks = runningSoftmax(scores, arrays.v, Math.ceil(scores.length / BLOCKS));
     const limit = colourLimit(arrays.z.data);
+    // It opens at the block that holds the strongest key, where z changes most.
+    const start = scene.controls.blocks ?? 1 + blocks.findIndex(({ last }) => last >= place.key);
     /** @type {import("./stage.js").Dial} */
     const done = {
-      ...{ label: t("flash.blocks"), min: 1, max: blocks.length, value: scene.controls.blocks },
+      ...{ label: t("flash.blocks"), min: 1, max: blocks.length, value: start },
       set: (value) => ({ blocks: value }),
     };
     showSliding(scene, null, [done], (count) => {

@@ -83,7 +83,7 @@ export const SCENES = {
       );
       const rows = range(TOY_TOKENS).map(String);
       const titles = { rowTitle: t("query"), colTitle: t("key") };
-      const look = { limit: 1.6, legend: null, height: scene.room(plot) };
+      const look = { limit: 1.6, legend: null, shapeOnly: true, height: scene.room(plot) };
       return heatmap(plot, { values: mask, mask, rows, ...titles, ...look });
     });
     controls.prepend(span("toy-label", t("toy.shapes")));

@@ -2,13 +2,13 @@
 
 import { t } from "../../core/captions.js";
 import { div, span, svg } from "../../core/dom.js";
-import { fixed, range, row } from "../../core/math.js";
+import { fixed, range, row, turned } from "../../core/math.js";
 import { marked } from "../../core/words.js";
 import { bars } from "../../draw/bars.js";
 import { curves } from "../../draw/curves.js";
 import { figure, figures, headFigures, shows } from "../naming.js";
 import { quiz } from "../quiz.js";
-import { scoreAt, turned } from "./arithmetic.js";
+import { scoreAt } from "./arithmetic.js";
 import { onMessage, showSliding, sliders } from "./stage.js";
 
 const FURTHEST = 300;
@@ -145,7 +145,7 @@ export const SCENES = {
 
   distance: onMessage(async (scene, facts) => {
     const [vectors, { query, key }] = [unturned(facts), facts.place];
-    const [plot, part] = [scene.plot("distance"), div("sliding")];
+    const [plot, part] = [scene.plot("distance"), div("")];
     const apart = range(Math.max(48, query - key + 8));
     /** @type {import("./stage.js").Dial} */
     const both = {

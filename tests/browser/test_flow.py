@@ -1,0 +1,118 @@
+import xml.etree.ElementTree as ET
+from itertools import pairwise
+
+import numpy as np
+import pytest
+import torch
+
+import heedmap
+from tests.browser.test_lesson import CHINESE, PHONE, THIRTY_WORDS
+from tests.helpers import MARKUP, close
+
+# Each link's name, and its weight as read off its width.
+LINKS = """(all) => all.map((link) => [link.dataset.link, link.getAttribute('stroke-width')
+    / 0.85 / parseFloat(getComputedStyle(link.closest('.flow')).fontSize)])"""
+BOXES = "(all) => all.map((part) => part.getBoundingClientRect().toJSON())"
+
+
+def links(tab, kind, layer, shape):
+    drawn = np.zeros(shape)
+    for name, weight in tab.page.locator(f'[data-link^="{kind}/{layer}/"]').evaluate_all(LINKS):
+        drawn[tuple(map(int, name.split("/")[2:]))] = weight
+    return drawn
+
+
+def assert_links(tab, attention, head=None, query=None):
+    """With a `query`, only its row may be drawn. Links under 2% are left out."""
+    weights = attention.weights.mean(0) if head is None else attention.weights[head]
+    expected = np.where(weights >= 0.02, weights, 0)
+    if query is not None:
+        expected[np.arange(len(expected)) != query] = 0
+    close(links(tab, attention.kind, attention.layer, weights.shape), expected, 1e-4)
+
+
+def percents(tab):
+    return [float(text.strip("<>%")) / 100 for text in tab.texts(".flow-odds .bar-value")]
+
+
+def test_every_link_is_as_wide_as_its_weight(tab, trace):
+    tab.open("decode")
+    for index, step in enumerate(trace.steps):
+        for attention in trace.attentions:
+            assert_links(tab, attention, query=None if attention.kind == "encoder" else index)
+        assert tab.text(".flow .token.next") == trace.predicted[index].marked
+        assert tab.texts(".guess")[-1] == tab.text(".bar.lit .bar-label") == step.chosen.label
+        tab.key("ArrowRight")
+    assert_links(tab.choose("Head", "5"), trace.attention("cross", 1), 5, len(trace.steps) - 1)
+
+
+def test_the_bars_follow_the_temperature_with_no_request(tab, trace):
+    tab.open("decode", step=3)
+    asked = len(tab.requests)
+    tab.page.get_by_label("Temperature").fill("2")
+    *shown, rest = percents(tab.wait_for_link(bar_temperature="2"))
+    expected = (torch.tensor(trace.logits[3]) / 2).softmax(0).topk(len(shown)).values
+    close([*shown, rest], [*expected, 1 - expected.sum()], 0.0051)
+    assert len(tab.requests) == asked and tab.text(".output") == trace.output
+
+
+@pytest.mark.full
+def test_a_token_can_be_followed_and_a_block_opened(tab, trace):
+    tab.open("decode", step=3).page.locator('[data-token="encoder.1"]').hover()
+    assert trace.encoder.tokens[1].marked in tab.text(".flow-story")
+    lit = tab.page.locator(".flow-encoder .link.lit").evaluate_all(LINKS)
+    assert {name.split("/")[2] for name, _ in lit} == {"1"}
+
+    tab.page.locator('[data-key="decoder/1/cross"]').click(position={"x": 4, "y": 3})
+    tab.page.get_by_role("heading", name="Cross-attention, layer 1").wait_for()
+    close(tab.settle().drawn(), trace.attention("cross", 1).weights.mean(0))
+    tab.go_to("Decode").page.locator('[data-key="encoder/0/feed"]').press("Enter")
+    tab.page.wait_for_selector('[data-scene="feed-forward"]')
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(("motion", "moves"), [("no-preference", True), ("reduce", False)])
+def test_a_step_moves_unless_motion_is_reduced_and_ends_as_it_is_drawn(new_tab, url, motion, moves):
+    tab = new_tab(url, reduced_motion=motion).open("decode", speed=0.5).press("Step forward")
+    running = "document.querySelector('.flow').getAnimations({subtree: true}).length"
+    assert (tab.page.evaluate(running) > 0) == moves
+    tab.page.wait_for_function(f"!{running}")
+    assert tab.text(".flow") == new_tab(tab.page.url).open().text(".flow")
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("screen", [{}, PHONE], ids=["1280 px", "390 px"])
+def test_labels_stay_apart_and_on_the_screen(new_tab, url, screen):
+    tab = new_tab(url, **screen)
+    for link in ({"text": "Hi"}, {"text": THIRTY_WORDS}, {"text": MARKUP}, CHINESE):
+        tab.open("decode", step=999, **link)
+        size = tab.page.viewport_size
+        for stack in (".flow-encoder", ".flow-main"):
+            boxes = tab.page.locator(f"{stack} .token rect").evaluate_all(BOXES)
+            assert boxes[0]["left"] >= 0 and boxes[-1]["right"] <= size["width"]
+            assert all(a["right"] <= b["left"] + 1 for a, b in pairwise(boxes))
+            assert screen or max(box["bottom"] for box in boxes) <= size["height"]
+        assert tab.page.evaluate("document.querySelector('.heedmap').scrollWidth") <= size["width"]
+
+
+@pytest.mark.full
+def test_the_svg_holds_the_links_and_the_words(tab, trace):
+    drawing = ET.parse(tab.open("decode", step=4).press("Export").download("SVG")).getroot()
+    tags = [element.tag.rpartition("}")[2] for element in drawing.iter()]
+    assert tags.count("path") >= len(tab.texts(".link")) > 50 and "image" not in tags
+    assert {token.marked for token in trace.encoder.tokens} <= set(drawing.itertext())
+
+
+@pytest.mark.full
+def test_models_with_one_stack_fold_their_layers(tab, downloaded):
+    trace = heedmap.load("distilgpt2").trace("The cat sat on the")
+    tab.open("decode", model="distilgpt2", text="The cat sat on the", layer=1)
+    assert_links(tab, trace.attention("decoder", 1), query=4)
+    assert not tab.texts(".flow-encoder *")
+
+    text = "Paris is in [MASK]."
+    trace = heedmap.load("bert-base-uncased").trace(text)
+    tab.open("decode", model="bert-base-uncased", text=text, layer=7)
+    assert not tab.texts('[data-link^="encoder/0/"]')
+    tab.page.locator(".block.fold").first.press("Enter")
+    assert_links(tab.wait_for_link(layer="0"), trace.attention("encoder", 0))
