@@ -58,7 +58,7 @@ def one_head(trace: Trace, query: int) -> Facts:
     wordy = [not key.special and key.text.strip().isalnum() for key in layers[0].keys]
     far = np.arange(len(wordy)) < query - 1
     index, head, key = map(int, np.unravel_index((rows * wordy * far).argmax(), rows.shape))
-    layer, angles = layers[index], trace.decoder and trace.decoder.positions
+    layer, angles = layers[index], trace.decoder.positions if trace.decoder else None
     assert layer.q is not None and layer.k is not None
     assert layer.v is not None and layer.z is not None and angles is not None
     place = {"layer": layer.layer, "head": head, "query": query, "key": key, "scale": layer.scale}

@@ -68,15 +68,13 @@ def copying_facts(backend: Backend, trace: Trace) -> Facts:
     previous, induction = (_ranked(trace, name) for name in ("previous-token", "induction"))
     intact = _next_probabilities(backend, trace.request, [])
     choices = {
-        "previous": lambda count: previous[:count],
-        "induction": lambda count: induction[:count],
-        "others": lambda count: _stand_ins(induction, count),
+        "previous": [previous[:count] for count in HEADS_OFF],
+        "induction": [induction[:count] for count in HEADS_OFF],
+        "others": [_stand_ins(induction, count) for count in HEADS_OFF],
     }
     without = {
-        name: [
-            _next_probabilities(backend, trace.request, pick(n)) if n else intact for n in HEADS_OFF
-        ]
-        for name, pick in choices.items()
+        name: [_next_probabilities(backend, trace.request, off) if off else intact for off in sets]
+        for name, sets in choices.items()
     }
     best = {"previous": previous[0], "induction": induction[0]}
     header = {"tokens": trace.attention("decoder").keys, "best": best, "counts": HEADS_OFF}

@@ -10,14 +10,14 @@ from pathlib import Path
 
 import torch
 
-from model.backends.checkpoint import CONFIG
+from model.backends.checkpoint import CONFIG, load_checkpoint
 from model.support.errors import HeedmapError
 from model.tokenizer import Tokenizer
 from model.training.corpus.split import without_dev
 from model.training.pipeline import Job, run_job
-from model.training.scoring import score_pairs
 from model.training.trainer import Trainer
 from model.transformer import Transformer
+from recipes.en_fr.card import CREDIT, both_scores, extend_card
 from recipes.en_fr.corpus import everyday_french, taught_pairs
 from recipes.en_fr.crew import Crew
 from recipes.en_fr.distil import distil, read_rows
@@ -27,22 +27,9 @@ from recipes.en_fr.student import Student, prepare
 # The trials are for choosing how the student starts.
 STUDENTS = {
     "student": Student(steps=6000, chunks_per_step=8),
-    "trial-random": Student(100, 3, "random"),
     "trial-spelling": Student(100, 3, "spelling"),
     "trial-meaning": Student(100, 3, "meaning"),
 }
-CREDIT = """They come from two places.
-
-- Pairs written by the contributors of tatoeba.org and selected by manythings.org/anki
-  (CC BY 2.0 FR).
-- Model-translated pairs, whose French is by google-t5/t5-small (Raffel et al., 2020; Apache 2.0).
-  Their English is from Princeton WordNet 3.0 (WordNet licence), Tatoeba, Mozilla Common Voice
-  (CC0), CLINC (Larson et al., 2019; CC BY 3.0) and OpenAI's GSM8K (MIT). It was chosen by the word
-  counts of wordfreq (Robyn Speer; CC BY-SA 4.0), and common words that it lacked were put into
-  its lines.
-
-The embeddings started from sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
-(Apache 2.0)."""
 
 
 def main() -> int:
@@ -68,9 +55,8 @@ def main() -> int:
 
     def add_to_curve(trainer: Trainer, tokenizer: Tokenizer) -> None:
         if args.student == "student" or trainer.progress.step == STUDENTS[args.student].steps:
-            everyday, other = (score_pairs(trainer.network, tokenizer, p) for p in (dev, news))
+            figures = both_scores(trainer.network, tokenizer, dev, news)
             with (out / "curve.md").open("a", encoding="utf-8") as curve:
-                figures = f"{everyday.bleu:.1f} | {everyday.chrf:.1f} | {other.chrf:.1f}"
                 print(f"| {trainer.progress.step:,} | {figures} |", file=curve)
 
     def crew(network: Transformer) -> Trainer:
@@ -80,7 +66,11 @@ def main() -> int:
     job = Job(
         train, dev, out, args.minutes, "cpu", "English → French", CREDIT, (), add_to_curve, crew
     )
-    return 0 if run_job(job, say) else 130
+    if not run_job(job, say):
+        return 130
+    student = load_checkpoint(out)
+    extend_card(out, both_scores(student.network, student.tokenizer, dev, news))
+    return 0
 
 
 if __name__ == "__main__":

@@ -31,7 +31,9 @@ class Crew(Trainer):
         total = self._take_chunks(chunks, chances)
         for pipe, gradients in self.helpers:
             total += pipe.recv()
-            torch._foreach_add_([p.grad for p in self.network.parameters()], gradients)  # type: ignore[misc]
+            for parameter, gradient in zip(self.network.parameters(), gradients, strict=True):
+                assert parameter.grad is not None
+                parameter.grad += gradient
         while len(self.helpers) < self.processes - 1:  # after a step, to inherit what it compiled
             self._hire()
         return total

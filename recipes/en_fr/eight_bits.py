@@ -42,7 +42,7 @@ class EightBitLinear(nn.Linear):
     def forward(self, input: Tensor) -> Tensor:
         if not self.training:
             return super().forward(input)
-        y: Tensor = Product.apply(input.flatten(0, 1), self.weight)
+        y: Tensor = Product.apply(input.flatten(0, 1), self.weight)  # type: ignore[no-untyped-call]
         y = y.view(*input.shape[:2], -1)
         return y if self.bias is None else y + self.bias
 

@@ -25,7 +25,7 @@ A_WEEK = 7 * 24 * 3600
 class Student:
     steps: int
     chunks_per_step: int
-    start: Literal["meaning", "spelling", "random"] = "meaning"
+    start: Literal["meaning", "spelling"] = "meaning"
 
 
 def _tokenizer(pairs: Sequence[Pair], size: int) -> Tokenizer:
@@ -46,9 +46,8 @@ def prepare(
     size = replace(checkpoint.config.architecture, vocab_size=len(tokenizer))
     torch.manual_seed(0)
     network = Transformer(size)
-    if student.start != "random":
-        embedding = grown_embeddings(checkpoint, tokenizer, student.start == "meaning")
-        network.load_state_dict(checkpoint.network.state_dict() | {"embedding": embedding})
+    embedding = grown_embeddings(checkpoint, tokenizer, student.start == "meaning")
+    network.load_state_dict(checkpoint.network.state_dict() | {"embedding": embedding})
     Trainer(network).save(folder.state_file)
     # Counted in steps, so that a slower or busier machine trains the same model.
     schedule = Schedule(A_WEEK, chunks_per_step=student.chunks_per_step, most_steps=student.steps)

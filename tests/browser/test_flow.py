@@ -41,7 +41,9 @@ def test_every_link_is_as_wide_as_its_weight(tab, trace):
         for attention in trace.attentions:
             assert_links(tab, attention, query=None if attention.kind == "encoder" else index)
         assert tab.text(".flow .token.next") == trace.predicted[index].marked
-        assert tab.texts(".guess")[-1] == tab.text(".bar.lit .bar-label") == step.chosen.label
+        assert (
+            tab.texts(".guess")[-1] == tab.text(".bar.lit .bar-label") == step.candidates[0].label
+        )
         tab.key("ArrowRight")
     assert_links(tab.choose("Head", "5"), trace.attention("cross", 1), 5, len(trace.steps) - 1)
 

@@ -2,9 +2,19 @@ import random
 from collections import Counter
 
 import pytest
+import torch
 
+from model.architecture import Architecture
+from model.backends.checkpoint import load_checkpoint
+from model.tokenizer import Tokenizer
+from model.training.trainer import Trainer
+from model.transformer import Transformer
 from recipes.en_fr.corpus import everyday_french, french_spacing, is_sound
+from recipes.en_fr.crew import Crew
+from recipes.en_fr.eight_bits import Product
 from recipes.en_fr.english import frame_missing_words, most_useful, tidy
+from recipes.en_fr.start import grown_embeddings, longest_first
+from tests.helpers import FIXTURES, close
 
 
 def test_lines_are_chosen_for_their_common_unseen_words():
@@ -49,3 +59,42 @@ def test_the_french_is_of_one_style():
     assert french_spacing("«Quoi?» À 9:30: oui!") == "« Quoi ? » À 9:30 : oui !"
     spoken, literary = (("We ate.", french) for french in ("Nous avons mangé.", "Nous mangeâmes."))
     assert list(everyday_french([literary, spoken])) == [spoken]
+
+
+def test_eight_bit_products_and_their_gradients_are_near_the_exact_ones():
+    torch.manual_seed(0)
+    x, weight = torch.randn(40, 32, requires_grad=True), torch.randn(24, 32, requires_grad=True)
+    upstream = torch.randn(40, 24)
+    exact, rounded = (
+        (y, *torch.autograd.grad(y, (x, weight), upstream))
+        for y in (x @ weight.T, Product.apply(x, weight))
+    )
+    assert all(0 < (a - b).norm() < 0.03 * a.norm() for a, b in zip(exact, rounded, strict=True))
+
+
+def test_a_crew_finds_the_gradients_that_one_process_does():
+    torch.manual_seed(0)
+    network = Transformer(Architecture(vocab_size=50, layers=1, d_model=16, heads=2, d_ff=16))
+    chunks = [[([5 + i, 9, 3], [2, 7, 20 + i, 3])] for i in range(24)]
+    loss = Trainer(network).find_gradients(chunks, None)
+    expected = [parameter.grad.clone() for parameter in network.parameters()]
+    crew = Crew(network, 2)
+    for _ in range(4):  # the helper joins after the first
+        close(crew.find_gradients(chunks, None), loss)
+        for parameter, gradient in zip(network.parameters(), expected, strict=True):
+            close(parameter.grad, gradient)
+
+
+def test_a_grown_vocabulary_keeps_the_vectors_of_the_pieces_it_had():
+    assert longest_first("▁cats!", {"▁c": 1, "▁cat": 2, "s": 3}) == [2, 3]
+    first = load_checkpoint(FIXTURES / "checkpoint-v1")
+    larger = Tokenizer.learn(["the quick brown fox", "le renard brun"] * 9, 290)
+    grown = grown_embeddings(first, larger, by_meaning=False)
+    known = {first.tokenizer.spelling(token): token for token in range(len(first.tokenizer))}
+    same = {
+        new: known[larger.spelling(new)]
+        for new in range(len(larger))
+        if larger.spelling(new) in known
+    }
+    assert 256 < len(same) < len(larger) == len(grown.unique(dim=0))
+    close(grown[list(same)], first.network.embedding.detach()[list(same.values())])
