@@ -24,6 +24,13 @@ class Crew(Trainer):
         self.taken = _FORK.Value("i", 0)
         self.helpers: list[tuple[Connection, list[Tensor]]] = []
 
+    def step(self, chunks: Chunks, share_done: float, chances: Tensor | None = None) -> float:
+        """Where bfloat16 is native, the logits, attention and Muon multiply in it."""
+        native = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+        # The helpers are forked inside this block and never leave it, so a cache would go stale.
+        with torch.autocast("cpu", enabled=native, cache_enabled=False):
+            return super().step(chunks, share_done, chances)
+
     def find_gradients(self, chunks: Chunks, chances: Tensor | None) -> float:
         self.taken.value = 0
         for pipe, _ in self.helpers:

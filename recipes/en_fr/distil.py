@@ -14,7 +14,7 @@ from model.support.text import normalize
 from recipes.en_fr.english import frame_missing_words, most_useful, tidy, words_of
 from recipes.en_fr.teacher import Teacher
 
-LINES = 160_000
+LINES = 240_000
 COMMON_WORDS = 30_000
 SHARD = 4000
 

@@ -1,6 +1,6 @@
 """Training with 8-bit matrix products, which a recent x86 processor does nearly 4 times as fast.
 
-The weights, their gradients and everything between the products stay in float32.
+The weights and their gradients stay in float32.
 """
 
 from typing import Any
@@ -42,7 +42,8 @@ class EightBitLinear(nn.Linear):
     def forward(self, input: Tensor) -> Tensor:
         if not self.training:
             return super().forward(input)
-        y: Tensor = Product.apply(input.flatten(0, 1), self.weight)  # type: ignore[no-untyped-call]
+        x = input.flatten(0, 1).float()
+        y: Tensor = Product.apply(x, self.weight)  # type: ignore[no-untyped-call]
         y = y.view(*input.shape[:2], -1)
         return y if self.bias is None else y + self.bias
 
