@@ -240,10 +240,12 @@ export class App {
       ]);
       this.trace = trace;
       this.body.hidden = this.actions.hidden = false;
-      this.drawOutput(trace);
       this.page ??= module.mount(this.body, this);
-      if (store.fromLink && trace) this.checkLink();
-      this.drawNotices(trace?.info.notes ?? [], refusal);
+      const shown = this.page.showsAnotherModel?.() ? undefined : trace;
+      this.drawOutput(shown);
+      if (store.fromLink && shown) this.checkLink();
+      if (trace) store.fromLink = false;
+      this.drawNotices(shown?.info.notes ?? [], refusal);
     } catch (error) {
       if (store.fromLink && isRefusal(error) && describe(request).length && context.text.trim()) {
         store.set(NO_EXPERIMENT);
@@ -295,7 +297,6 @@ export class App {
         "The link points to a head, token or step that is not here, so this is the nearest view.",
       );
     }
-    store.fromLink = false;
   }
 
   /** What is not as usual in the picture, or in the request that failed. */

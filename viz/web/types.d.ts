@@ -75,6 +75,8 @@ interface Choice {
 interface Page {
   update(): Promise<void> | void;
   dispose?(): void;
+  /** If so, the output, the notes and the sizes of the chosen model do not apply. */
+  showsAnotherModel?(): boolean;
 }
 
 interface LayerInfo {

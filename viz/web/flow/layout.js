@@ -3,6 +3,7 @@
 import { clamp, range, sum } from "../core/math.js";
 
 const ABREAST_FROM = 40; // ems of width, below which the encoder goes under the decoder
+const ABREAST_ALONE_FROM = 30; // with one stack, only the candidates need room beside it
 const USUALLY_OPEN = 3;
 const FEWEST_OPEN = 2;
 // In ems.
@@ -164,7 +165,7 @@ function placeStack(wanted, frame, headroom, { chosen, em, measure }, leastLabel
  */
 export function layOut({ encoder, main }, view) {
   const { width, em, measure } = view;
-  const abreast = width >= ABREAST_FROM * em;
+  const abreast = width >= (encoder ? ABREAST_FROM : ABREAST_ALONE_FROM) * em;
   const side = abreast && view.bars ? clamp(0.18 * width, 10.5 * em, 14 * em) : 0;
   const notes = view.lens ? clamp(0.085 * width, 4.2 * em, 6.5 * em) : 3.4 * em;
   const right = width - side - notes - (side && 0.9 * em);

@@ -28,6 +28,7 @@ import { Scene } from "../lesson/scene.js";
 import { SCENES as sublayers } from "../lesson/sublayers.js";
 import { SCENES as tokens } from "../lesson/tokens.js";
 
+const PART_TWO = { ...sequence, ...sampling, ...cache, ...costs, ...rotary, ...block, ...circuits };
 const SCENES = {
   ...blackbox,
   ...tokens,
@@ -39,13 +40,7 @@ const SCENES = {
   ...decoder,
   ...output,
   ...limits,
-  ...sequence,
-  ...sampling,
-  ...cache,
-  ...costs,
-  ...rotary,
-  ...block,
-  ...circuits,
+  ...PART_TWO,
 };
 /** @type {[string, string][]} */
 const LANGUAGES = [
@@ -274,5 +269,9 @@ export function mount(root, app) {
     }
     app.exportable = { picture: stage, title: step.title };
   }
-  return { update, dispose: () => memory.player?.dispose() };
+  return {
+    update,
+    dispose: () => memory.player?.dispose(),
+    showsAnotherModel: () => Object.hasOwn(PART_TWO, store.state.at),
+  };
 }
