@@ -8,8 +8,10 @@ import transformers as hf
 
 import heedmap
 from benchmarks.measure import Row, alternate, milliseconds
+from model.backends.checkpoint import load_checkpoint
+from model.backends.locate import BUNDLED_FOLDER
 
-SIXTEEN_TOKENS = "My brother bought a red car yesterday and we went to the airport."
+SENTENCE = "My brother bought a red car yesterday and we went to the airport."
 NEW_TOKENS = 20
 
 
@@ -45,17 +47,22 @@ def _compare(work: str, name: str, peer: Any, text: str, rounds: int, at_most: f
 
 
 def bundled() -> Iterator[Row]:
+    ours = load_checkpoint(BUNDLED_FOLDER / "en-fr").config.architecture
     sizes: dict[str, Any] = {
-        "vocab_size": 4000,
-        "d_model": 256,
+        "vocab_size": ours.vocab_size,
+        "d_model": ours.d_model,
         "activation_function": "relu",
         "attn_implementation": "eager",
     }
     for stack in ("encoder", "decoder"):
-        sizes |= {f"{stack}_layers": 3, f"{stack}_attention_heads": 8, f"{stack}_ffn_dim": 512}
+        sizes |= {
+            f"{stack}_layers": ours.layers,
+            f"{stack}_attention_heads": ours.heads,
+            f"{stack}_ffn_dim": ours.d_ff,
+        }
     config = hf.MarianConfig(pad_token_id=0, eos_token_id=3, decoder_start_token_id=0, **sizes)
     yield _compare(
-        "en-fr beside Marian", "en-fr", hf.MarianMTModel(config).eval(), SIXTEEN_TOKENS, 60, 1 / 1.5
+        "en-fr beside Marian", "en-fr", hf.MarianMTModel(config).eval(), SENTENCE, 60, 1 / 1.5
     )
 
 
@@ -68,4 +75,4 @@ def hub() -> Iterator[Row]:
     ):
         heedmap.load(name)  # downloads it if need be
         peer = auto.from_pretrained(name, attn_implementation="eager")
-        yield _compare(name.partition("/")[2], name, peer, prefix + SIXTEEN_TOKENS, 11, 1)
+        yield _compare(name.partition("/")[2], name, peer, prefix + SENTENCE, 11, 1)

@@ -39,8 +39,11 @@ class Names:
         """A person, a person with a surname, an acronym or a brand."""
         name, sort = self._word(rng), rng.random()
         acronym = "".join(rng.choices(string.ascii_uppercase, k=rng.randint(2, 4)))
-        if sort < 0.7:
+        if sort < 0.6:
             return name
+        if sort < 0.7 and self.words:  # as in "WordPress", where neither half is to be translated
+            halves = (min(rng.choices(self.words, k=6), key=len) for _ in range(2))
+            return "".join(map(str.capitalize, halves))
         if sort < 0.82:
             return name + rng.choice("    -") + self._word(rng)
         if sort < 0.88:

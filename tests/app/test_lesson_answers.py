@@ -117,7 +117,7 @@ def test_the_file_answers_every_question_that_the_steps_ask(chinese):
     asked = set(re.findall(r'\.ask\(\s*"(\w+)"', JAVASCRIPT))
     recorded = list(export.recorded_answers(chinese, ["好"]))
     assert asked == set(lesson.QUESTIONS)
-    assert {name for name, _, _ in recorded} == asked | {"trace", "captions"}
+    assert {name for name, _, _ in recorded} == asked | {"trace", "captions", "flow"}
     fields = (ROOT / "viz/web/fields/lesson.js").read_text(encoding="utf-8")
     seeds = [arguments["seed"] for name, arguments, _ in recorded if name == "shuffle"]
     assert seeds == list(range(int(re.search(r"SHUFFLES = (\d+)", fields)[1])))

@@ -4,12 +4,12 @@ from model.backends.doubts import OPENING, common_words, doubt_notes, rare_words
 from model.trace.tokens import Piece, label_tokens
 from tests.helpers import SENTENCE
 
-RARE = "The zygote is near the quasar."
+RARE = "The axolotl is near the quasar."
 
 
 def test_the_note_names_rare_words_and_an_easy_sentence_has_none(model):
     (note,) = model.trace(RARE).notes
-    assert note.startswith(OPENING) and "never saw “zygote” and “quasar” in" in note
+    assert note.startswith(OPENING) and "never saw “axolotl” and “quasar” in" in note
     assert model.trace(SENTENCE).notes == ()
 
 

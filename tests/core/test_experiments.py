@@ -99,7 +99,6 @@ def test_value_norms_are_lengths_after_w_o(model, trace):
 def test_the_opening_head_aligns_words(trace):
     best = opening_head(trace)
     a = trace.attention(best.kind, best.layer)
-    links = dict(
-        zip(a.query_tokens, (a.key_tokens[i] for i in a.weights[best.head].argmax(-1)), strict=True)
-    )
+    strongest = (a.key_tokens[i] for i in a.weights[best.head].argmax(-1))
+    links = dict(zip(map(str.lower, a.query_tokens), strongest, strict=True))
     assert [links[word] for word in ("voiture", "rouge", "hier")] == ["car", "red", "yesterday"]

@@ -32,7 +32,7 @@ def test_version_1_files_open_and_agree_with_each_other(folder):
     assert saved.attention("cross").key_tokens == ["3", "1", "4", "2", "<end>"]
 
 
-@pytest.mark.parametrize(("name", "limit"), [("en-fr", 16e6), ("zh-en", 10e6)])
+@pytest.mark.parametrize(("name", "limit"), [("en-fr", 24e6), ("zh-en", 10e6)])
 def test_bundled_models_are_small_and_credit_their_data(name, limit):
     assert sum(path.stat().st_size for path in (BUNDLED_FOLDER / name).iterdir()) <= limit
     card = (BUNDLED_FOLDER / name / "README.md").read_text(encoding="utf-8")

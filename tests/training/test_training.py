@@ -131,6 +131,11 @@ def test_augmentation_keeps_names_in_step_and_targets_tidy():
     assert len({target for _, target in single}) > 50
 
 
+def test_some_made_up_names_are_two_whole_words():
+    names, rng = Names(words=("moon", "field")), random.Random(0)
+    assert {"MoonMoon", "MoonField"} & {names.invent(rng) for _ in range(100)}
+
+
 def test_muon_orthogonalizes_like_the_svd():
     matrix = torch.randn(24, 12, generator=torch.Generator().manual_seed(0))
     u, _, v = torch.linalg.svd(matrix, full_matrices=False)
