@@ -90,6 +90,7 @@ def classifier(trace):
         attentions=trace.layers("encoder"),
         predicted=(),
         steps=(),
+        logits=None,
         answers=tuple(Answer(*each) for each in classes),
         hidden=HIDDEN,
     )

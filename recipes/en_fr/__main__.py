@@ -38,6 +38,7 @@ def main() -> int:
     parser.add_argument("work", type=Path)
     parser.add_argument("--student", choices=STUDENTS, default="student")
     parser.add_argument("--cores", type=int, default=2)
+    parser.add_argument("--lines", type=int, default=240_000, help="for the teacher to translate")
     parser.add_argument("--minutes", type=float, help="finish by this time, with fewer steps")
     args = parser.parse_args()
     tatoeba, dev, news = (
@@ -47,7 +48,7 @@ def main() -> int:
     say, first = partial(print, flush=True), args.work / "first"
     if not (first / CONFIG).exists() and not run_job(Job(tatoeba, dev, first, minutes=90), say):
         return 130
-    distil(args.corpora / "english.tsv.gz", tatoeba, args.work, args.cores)
+    distil(args.corpora / "english.tsv.gz", tatoeba, args.work, args.lines, args.cores)
     torch.set_num_threads(1)  # the crew uses the other cores
     train = without_dev([*everyday_french(tatoeba), *taught_pairs(args.work)], [*dev, *news])
     out = args.work / args.student

@@ -14,7 +14,6 @@ from model.support.text import normalize
 from recipes.en_fr.english import frame_missing_words, most_useful, tidy, words_of
 from recipes.en_fr.teacher import Teacher
 
-LINES = 240_000
 COMMON_WORDS = 30_000
 SHARD = 4000
 
@@ -26,18 +25,22 @@ def read_rows(path: Path) -> list[tuple[str, str]]:
     return [(normalize(row[0]), normalize(row[1])) for row in rows]
 
 
-def choose_english(english: Path, pairs: Sequence[tuple[str, str]], teacher: Teacher) -> list[str]:
+def choose_english(
+    english: Path, pairs: Sequence[tuple[str, str]], teacher: Teacher, count: int
+) -> list[str]:
     lines = list(dict.fromkeys(tidy(origin, text) for origin, text in read_rows(english)))
     seen = Counter(word for source in dict(pairs) for word in words_of(source))
-    chosen = most_useful(lines, seen, wordfreq.get_frequency_dict("en"), LINES)
+    chosen = most_useful(lines, seen, wordfreq.get_frequency_dict("en"), count)
     common = wordfreq.top_n_list("en", COMMON_WORDS)
     wanted = [word for word in common if word.isascii() and word.isalpha() and len(word) > 2]
     framed = frame_missing_words(wanted, lines, seen, teacher.usual_spelling, random.Random(0))
-    return (framed + chosen)[:LINES]  # the least useful give way
+    return (framed + chosen)[:count]  # the least useful give way
 
 
-def distil(english: Path, pairs: Sequence[tuple[str, str]], work: Path, threads: int) -> None:
-    """Fill work/taught/ with lines of English, French and the teacher's confidence."""
+def distil(
+    english: Path, pairs: Sequence[tuple[str, str]], work: Path, count: int, threads: int
+) -> None:
+    """Fill work/taught/ with `count` lines of English, French and the teacher's confidence."""
     done = work / "taught" / "done"
     if done.exists():
         return
@@ -46,7 +49,7 @@ def distil(english: Path, pairs: Sequence[tuple[str, str]], work: Path, threads:
     teacher = Teacher(work / "teacher", french, threads)
     chosen = work / "english.txt"
     if not chosen.exists():
-        write_atomically(chosen, "\n".join(choose_english(english, pairs, teacher)).encode())
+        write_atomically(chosen, "\n".join(choose_english(english, pairs, teacher, count)).encode())
     lines = chosen.read_text(encoding="utf-8").split("\n")
     (work / "taught").mkdir(exist_ok=True)
     for first in tqdm(range(0, len(lines), SHARD), desc="Teacher", unit="shard"):

@@ -37,17 +37,23 @@ def _tokenizer(pairs: Sequence[Pair], size: int) -> Tokenizer:
 def prepare(
     student: Student, train: Sequence[Pair], dev: Sequence[Pair], first: Path, out: Path
 ) -> None:
-    """Write the run's step 0, from which the ordinary training resumes."""
+    """Write the run's step 0, from which the ordinary training resumes.
+
+    A `first` model that already has the student's number of pieces is trained further as it is.
+    """
     folder = RunFolder(out)
     folder.prepare()
     if folder.plan_file.exists():
         return
-    tokenizer, checkpoint = _tokenizer(train, PIECES), load_checkpoint(first)
-    size = replace(checkpoint.config.architecture, vocab_size=len(tokenizer))
+    checkpoint = load_checkpoint(first)
+    tokenizer, weights = checkpoint.tokenizer, checkpoint.network.state_dict()
     torch.manual_seed(0)
+    if len(tokenizer) < PIECES:
+        tokenizer = _tokenizer(train, PIECES)
+        weights["embedding"] = grown_embeddings(checkpoint, tokenizer, student.start == "meaning")
+    size = replace(checkpoint.config.architecture, vocab_size=len(tokenizer))
     network = Transformer(size)
-    embedding = grown_embeddings(checkpoint, tokenizer, student.start == "meaning")
-    network.load_state_dict(checkpoint.network.state_dict() | {"embedding": embedding})
+    network.load_state_dict(weights)
     Trainer(network).save(folder.state_file)
     # Counted in steps, so that a slower or busier machine trains the same model.
     schedule = Schedule(A_WEEK, chunks_per_step=student.chunks_per_step, most_steps=student.steps)

@@ -7,8 +7,10 @@ import torch
 from model.architecture import Architecture
 from model.backends.checkpoint import load_checkpoint
 from model.tokenizer import Tokenizer
+from model.training.folder import RunFolder
 from model.training.trainer import Trainer
 from model.transformer import Transformer
+from recipes.en_fr import student
 from recipes.en_fr.corpus import everyday_french, french_spacing, is_sound
 from recipes.en_fr.crew import Crew
 from recipes.en_fr.eight_bits import Product
@@ -98,3 +100,16 @@ def test_a_grown_vocabulary_keeps_the_vectors_of_the_pieces_it_had():
     }
     assert 256 < len(same) < len(larger) == len(grown.unique(dim=0))
     close(grown[list(same)], first.network.embedding.detach()[list(same.values())])
+
+
+def test_a_model_with_all_its_pieces_is_trained_further_as_it_is(tmp_path, monkeypatch):
+    first = load_checkpoint(FIXTURES / "checkpoint-v1")
+    monkeypatch.setattr(student, "PIECES", len(first.tokenizer))
+    pairs = [("a cat", "un chat")]
+    student.prepare(student.Student(10, 1), pairs, pairs, FIXTURES / "checkpoint-v1", tmp_path)
+    plan, tokenizer = RunFolder(tmp_path).load()
+    resumed = Trainer(Transformer(plan.architecture))
+    resumed.restore(RunFolder(tmp_path).state_file)
+    assert tokenizer.serialized == first.tokenizer.serialized
+    for name, weights in first.network.state_dict().items():
+        assert torch.equal(resumed.network.state_dict()[name], weights)
