@@ -106,6 +106,18 @@ def test_the_svg_holds_the_links_and_the_words(tab, trace):
 
 
 @pytest.mark.full
+def test_an_export_in_mid_step_hides_the_rising_dot(tab):
+    tab.open("decode", step=3).page.evaluate("""() => {
+        const animate = Element.prototype.animate;
+        Element.prototype.animate = function (frames, timing) {
+            return animate.call(this, frames, { ...timing, duration: 1e6 });
+        };
+    }""")
+    drawing = ET.parse(tab.key("ArrowRight").press("Export").download("SVG"))
+    assert [dots.get("opacity") for dots in drawing.iterfind(".//*[@class='pulse']")] == ["0"]
+
+
+@pytest.mark.full
 def test_models_with_one_stack_fold_their_layers(tab, downloaded):
     trace = heedmap.load("distilgpt2").trace("The cat sat on the")
     tab.open("decode", model="distilgpt2", text="The cat sat on the", layer=1)

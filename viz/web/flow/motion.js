@@ -37,7 +37,7 @@ function rise(picture, stack, xs, delay, duration) {
   const r = Math.min(stack.blockHeight / 2, stack.columns[0].width / 2.2);
   const dots = svg(
     "g",
-    { class: "pulse" },
+    { class: "pulse", opacity: 0 }, // an attribute, so that an export hides it too
     xs.map((cx) => svg("circle", { cx, cy: stack.labelY, r })),
   );
   picture.append(dots);
