@@ -102,7 +102,7 @@ def test_a_grown_vocabulary_keeps_the_vectors_of_the_pieces_it_had():
     close(grown[list(same)], first.network.embedding.detach()[list(same.values())])
 
 
-def test_a_model_with_all_its_pieces_is_trained_further_as_it_is(tmp_path, monkeypatch):
+def test_a_model_with_all_its_pieces_keeps_all_but_its_first_attention(tmp_path, monkeypatch):
     first = load_checkpoint(FIXTURES / "checkpoint-v1")
     monkeypatch.setattr(student, "PIECES", len(first.tokenizer))
     pairs = [("a cat", "un chat")]
@@ -112,4 +112,5 @@ def test_a_model_with_all_its_pieces_is_trained_further_as_it_is(tmp_path, monke
     resumed.restore(RunFolder(tmp_path).state_file)
     assert tokenizer.serialized == first.tokenizer.serialized
     for name, weights in first.network.state_dict().items():
-        assert torch.equal(resumed.network.state_dict()[name], weights)
+        kept = torch.equal(resumed.network.state_dict()[name], weights)
+        assert kept != name.startswith("encoder.0.self_attention.")
