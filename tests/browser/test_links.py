@@ -41,8 +41,9 @@ def change(control):
     if sort is None:
         control.locator('[aria-pressed="false"]').last.click()
     else:
-        ends = [control.get_attribute(end) for end in ("max", "min")]
-        control.fill(ends[ends[0] == control.input_value()] or "Hier, j'ai dormi")
+        most = control.get_attribute("max") or "Hier, j'ai dormi"
+        least = control.get_attribute("min") or "Demain, je dormirai"
+        control.fill(least if control.input_value() == most else most)
         control.blur()
 
 
