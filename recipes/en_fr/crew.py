@@ -65,6 +65,8 @@ class Crew(Trainer):
 
     def _help(self, pipe: Connection) -> None:
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        # A fork has none of the compiler's threads, and would wait for them for ever.
+        torch.compiler.set_stance("eager_on_recompile")
         torch.manual_seed(len(self.helpers))
         for parameter, gradient in zip(self.network.parameters(), self.helpers[-1][1], strict=True):
             parameter.grad = gradient
