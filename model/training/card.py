@@ -18,6 +18,7 @@ def model_card(
 ) -> str:
     size, schedule = plan.architecture, plan.schedule
     joined = 1 - augment.SENTENCES_PER_INPUT[1]
+    epochs = f"{progress.epoch} full epoch{'s' * (progress.epoch != 1)}"
     return f"""# {config.title}
 
 The encoder-decoder of "Attention Is All You Need", trained with `heedmap train`.
@@ -42,7 +43,7 @@ of a source sentence counts as a reference, text is NFKC-normalised, and sacreBL
 |---|---|
 | Size | {size.parameters:,} parameters: {size.layers} + {size.layers} layers, width {size.d_model}, {size.heads} heads, feed-forward {size.d_ff} |
 | Tokenizer | SentencePiece BPE, {size.vocab_size:,} pieces for both languages, with byte fallback |
-| Training | {progress.step:,} steps of about {schedule.chunk_tokens * schedule.chunks_per_step:,} target tokens; {progress.epoch} full epochs; {progress.seconds / 60:.0f} minutes on {device} |
+| Training | {progress.step:,} steps of about {schedule.chunk_tokens * schedule.chunks_per_step:,} target tokens; {epochs}; {progress.seconds / 60:.0f} minutes on {device} |
 | Optimizer | Muon at {trainer.MUON_RATE} on the layers' matrices, AdamW at {trainer.ADAM_RATE} on the rest; {trainer.WARM_UP_STEPS} warm-up steps, then linear decay over the last {trainer.DECAY_SHARE:.0%} |
 | Regularisation | Dropout {plan.dropout}, label smoothing {trainer.LABEL_SMOOTHING}, weight decay {trainer.WEIGHT_DECAY} |
 | Augmentation | {joined:.0%} of inputs join several pairs; {augment.LOWER_CASE_RATE:.0%} are lower-cased and {augment.UNPUNCTUATED_RATE:.0%} lose their final punctuation; {augment.TITLE_CASE_RATE:.0%} are put in title case; names and numbers that both sides share are swapped for made-up ones |
