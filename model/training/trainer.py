@@ -51,8 +51,9 @@ def _digest(progress: str, tensors: dict[str, Tensor]) -> str:
 class Trainer:
     """A network with its optimizers: Muon for the layers' matrices, AdamW for the rest."""
 
-    def __init__(self, network: Transformer) -> None:
+    def __init__(self, network: Transformer, rate: float = 1.0) -> None:
         self.network = network
+        self.rate = rate  # a share of the usual learning rates
         self.progress = Progress()
         matrices = [p for p in network.parameters() if p.ndim == 2 and p is not network.embedding]
         others = [p for p in network.parameters() if p.ndim != 2 or p is network.embedding]
@@ -71,7 +72,7 @@ class Trainer:
                 f"The loss stopped being a finite number at step {self.progress.step}. The last "
                 "save is untouched: run the same command to resume from it, or start a new --out."
             )
-        factor = rate_factor(self.progress.step, share_done)
+        factor = self.rate * rate_factor(self.progress.step, share_done)
         self.adam.param_groups[0]["lr"] = ADAM_RATE * factor
         self.adam.step()
         self.muon.step(MUON_RATE * factor)

@@ -40,6 +40,7 @@ def main() -> int:
     parser.add_argument("--cores", type=int, default=2)
     parser.add_argument("--lines", type=int, default=240_000, help="for the teacher to translate")
     parser.add_argument("--minutes", type=float, help="finish by this time, with fewer steps")
+    parser.add_argument("--rate", type=float, default=1.0, help="scales the learning rates")
     args = parser.parse_args()
     tatoeba, dev, news = (
         read_rows(args.corpora / f"en-fr.{name}")
@@ -62,7 +63,7 @@ def main() -> int:
 
     def crew(network: Transformer) -> Trainer:
         speed_up(network)
-        return Crew(network, args.cores)
+        return Crew(network, args.cores, args.rate)
 
     job = Job(
         train, dev, out, args.minutes, "cpu", "English → French", CREDIT, (), add_to_curve, crew

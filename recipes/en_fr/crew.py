@@ -18,8 +18,8 @@ _FORK = multiprocessing.get_context("fork")
 class Crew(Trainer):
     """Each process takes the next chunk when it is free, so a busy core holds no one up."""
 
-    def __init__(self, network: Transformer, processes: int) -> None:
-        super().__init__(network.share_memory())
+    def __init__(self, network: Transformer, processes: int, rate: float = 1.0) -> None:
+        super().__init__(network.share_memory(), rate)
         self.processes = processes
         self.taken = _FORK.Value("i", 0)
         self.helpers: list[tuple[Connection, list[Tensor]]] = []

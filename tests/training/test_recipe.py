@@ -1,4 +1,6 @@
+import os
 import random
+import time
 from collections import Counter
 
 import pytest
@@ -85,6 +87,39 @@ def test_a_crew_finds_the_gradients_that_one_process_does():
         close(crew.find_gradients(chunks, None), loss)
         for parameter, gradient in zip(network.parameters(), expected, strict=True):
             close(parameter.grad, gradient)
+
+
+def test_a_helper_runs_a_new_shape_without_compiling_it():
+    owner = os.getpid()
+
+    def compiler(graph, inputs):
+        assert os.getpid() == owner
+        return graph
+
+    count = torch.compile(torch.sum, backend=compiler, dynamic=False)
+
+    class Counting(Crew):
+        def add_gradients(self, chunk, tokens, chances):
+            time.sleep(0.02)
+            return count(torch.ones(2 if os.getpid() == owner else 3)).item()
+
+    crew = Counting(Transformer(Architecture(50, 1, 16, 2, 16)), 2)
+    for parameter in crew.network.parameters():
+        parameter.grad = torch.zeros_like(parameter)
+    chunks = [[([5, 3], [2, 7, 3])]] * 8
+    assert crew.find_gradients(chunks, None) == 16
+    assert any(crew.find_gradients(chunks, None) > 16 for _ in range(50))
+
+
+def test_a_lower_rate_takes_a_step_that_much_shorter():
+    def step(rate):
+        torch.manual_seed(0)
+        network = Transformer(Architecture(50, 1, 16, 2, 16))
+        before = torch.nn.utils.parameters_to_vector(network.parameters()).detach()
+        Crew(network, 1, rate).step([[([5, 9, 3], [2, 7, 20, 3])]], 0.0)
+        return (torch.nn.utils.parameters_to_vector(network.parameters()) - before).norm().item()
+
+    assert step(0.3) == pytest.approx(0.3 * step(1.0), rel=0.02)
 
 
 def test_a_grown_vocabulary_keeps_the_vectors_of_the_pieces_it_had():
