@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from model.trace.tokens import Token
 
 COMMON_FROM = 3  # sightings in training
-UNSURE_BELOW = 0.15  # the probability of a word's least likely piece
+UNSURE_BELOW = 0.25  # the probability of a word's least likely piece
 MOST_NAMED = 5
 OPENING = "This small model may be out of its depth"  # the views know the note by this
 

@@ -17,7 +17,7 @@ from model.training.corpus.split import without_dev
 from model.training.pipeline import Job, run_job
 from model.training.trainer import Trainer
 from model.transformer import Transformer
-from recipes.en_fr.card import CREDIT, both_scores, extend_card
+from recipes.en_fr.card import CREDIT, EXAMPLES, both_scores, extend_card
 from recipes.en_fr.corpus import everyday_french, taught_pairs
 from recipes.en_fr.crew import Crew
 from recipes.en_fr.distil import distil, read_rows
@@ -65,9 +65,8 @@ def main() -> int:
         speed_up(network)
         return Crew(network, args.cores, args.rate)
 
-    job = Job(
-        train, dev, out, args.minutes, "cpu", "English → French", CREDIT, (), add_to_curve, crew
-    )
+    title = "English → French"
+    job = Job(train, dev, out, args.minutes, "cpu", title, CREDIT, EXAMPLES, add_to_curve, crew)
     if not run_job(job, say):
         return 130
     student = load_checkpoint(out)

@@ -1,4 +1,4 @@
-"""What the student's card says beyond an ordinary one: both dev sets, and the learning curve."""
+"""How the student is presented: its credit, its examples, both dev sets and its learning curve."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -21,6 +21,17 @@ CREDIT = """They come from two places.
 The layers started from a first model with 4,000 pieces, trained on the Tatoeba pairs alone. The new
 pieces started from their parts in that model, and from their vectors in
 sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2 (Apache 2.0)."""
+EXAMPLES = (
+    "I bought a red car yesterday.",
+    "I am a student.",
+    "The animal didn't cross the street because it was too tired.",
+    "I left my book at home.",
+    "Turn left at the station.",
+    "I miss you.",
+    "Where did you put my keys?",
+    "Priya met Okonkwo in Zagreb.",
+    "It is cold. Close the window.",
+)
 TEACHER_SCORES = "42.1 | 62.4 | 51.1"  # t5-small, by the same method
 _COLUMNS = "Tatoeba BLEU | Tatoeba chrF | News chrF |\n|---|---|---|---|"
 
