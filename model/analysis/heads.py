@@ -92,6 +92,15 @@ def _directions(vectors: Array) -> Array:
     return directions
 
 
+def _likeness(trace: Trace) -> Array | None:
+    """[output, source]: a word and its translation have similar embeddings."""
+    if not (trace.predicted and trace.encoder and trace.decoder) or len(trace.decoder.tokens) < 3:
+        return None
+    written, source = trace.decoder.embeddings[1:], trace.encoder.embeddings
+    alike: Array = np.maximum(0, _directions(written) @ _directions(source).T)
+    return alike
+
+
 def _alignment(attention: Attention, trace: Trace) -> Array | None:
     if attention.kind != "cross":
         return None
@@ -100,12 +109,9 @@ def _alignment(attention: Attention, trace: Trace) -> Array | None:
         return None
     # Sharp rows alone would reward a head that always stares at the same word.
     score: Array = np.sqrt(words.max(axis=2).mean(axis=1) * words.max(axis=1).mean(axis=1))
-    if len(attention.queries) < 3 or not (trace.predicted and trace.encoder and trace.decoder):
+    if (alike := _likeness(trace)) is None:
         return score
-    # Some heads are just as sharp but a step behind, on the word already written. A word and
-    # its translation have similar embeddings, which tells the two sorts apart.
-    written, source = trace.decoder.embeddings[1:], trace.encoder.embeddings
-    alike = np.maximum(0, _directions(written) @ _directions(source).T)  # [output, source]
+    # Some heads are just as sharp but a step behind, on the word already written.
     ahead, behind = (
         (w * alike).sum(axis=(1, 2)) for w in (attention.weights[:, :-1], attention.weights[:, 1:])
     )
@@ -163,6 +169,15 @@ def find_pattern(name: str) -> Pattern:
 
 def opening_head(trace: Trace) -> HeadScore:
     """The head to show first: the best aligner, or else one that looks at a neighbour."""
+    alike = _likeness(trace)
+
+    def merit(head: HeadScore) -> float:
+        """A sharp head may follow the source's order, and so miss where the languages differ."""
+        if head.kind != "cross" or alike is None:
+            return head.score
+        favourites = trace.attention("cross", head.layer).weights[head.head, :-1].argmax(axis=1)
+        return head.score * float(alike[np.arange(len(alike)), favourites].sum() + 1e-6) ** 2
+
     for name in ("alignment", "previous-token", "self"):
         heads = [
             HeadScore(layer.kind, layer.layer, head, score)
@@ -171,7 +186,7 @@ def opening_head(trace: Trace) -> HeadScore:
             for head, score in enumerate(scores.tolist())
         ]
         if heads:
-            return max(heads, key=lambda head: head.score)
+            return max(heads, key=merit)
     return HeadScore(trace.attentions[0].kind, trace.attentions[0].layer, 0, 0.0)
 
 
