@@ -4,6 +4,7 @@ import { clamp, range, sum } from "../core/math.js";
 
 const ABREAST_FROM = 40; // ems of width, below which the encoder goes under the decoder
 const ABREAST_ALONE_FROM = 30; // with one stack, only the candidates need room beside it
+const SMALLEST_EM = 13.5; // pixels
 const USUALLY_OPEN = 3;
 const FEWEST_OPEN = 2;
 // In ems.
@@ -206,3 +207,20 @@ export function layOut({ encoder, main }, view) {
 }
 
 /** @typedef {ReturnType<typeof layOut>} Layout */
+
+/**
+ * The layout in the largest type that shows it whole. If none does, the page scrolls.
+ * @param {number} em the usual size
+ * @param {number} height
+ * @param {(em: number) => Layout} layOutAt
+ */
+export function shrinkToFit(em, height, layOutAt) {
+  const tried = [];
+  const smaller = range(12).map((i) => em * 0.96 ** (i + 1));
+  for (const size of [em, ...smaller.filter((each) => each >= SMALLEST_EM)]) {
+    const layout = layOutAt(size);
+    if (layout.abreast && layout.height <= height + 1) return layout;
+    tried.push(layout);
+  }
+  return tried.find((layout) => layout.abreast) ?? tried[0];
+}

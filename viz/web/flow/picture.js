@@ -11,7 +11,7 @@ import { attentionTable } from "../views/attention.js";
 import { weightSheet } from "../views/sheet.js";
 import { drawStack, favourite } from "./drawing.js";
 import { flowFacts, flowLinks, oddsAt } from "./facts.js";
-import { layOut } from "./layout.js";
+import { layOut, shrinkToFit } from "./layout.js";
 import { animateStep, WITH_ENCODER } from "./motion.js";
 import { waysFrom } from "./ways.js";
 
@@ -23,10 +23,11 @@ const TEXT = 0.88; // the size of its words, in ems: as in styles/flow.css
 /**
  * Shortens text to a width, and says how wide it then is.
  * @param {HTMLElement} host
+ * @param {number} size of an em
  * @returns {Drawing["fit"]}
  */
-function fitter(host) {
-  const font = `600 ${TEXT * em(host)}px ${getComputedStyle(host).fontFamily}`;
+function fitter(host, size) {
+  const font = `600 ${TEXT * size}px ${getComputedStyle(host).fontFamily}`;
   return (whole, most = Infinity) => {
     const letters = [...whole];
     let text = whole;
@@ -171,16 +172,21 @@ export function createFlow(app) {
   async function update(index, room, motion) {
     const { trace, store } = app;
     const facts = await flowFacts(trace, store.state, index);
-    const [size, fit] = [em(element), fitter(element)];
     const { kind, layers } = facts.main;
     const usual = layers[Math.floor(0.7 * layers.length)]; // where guesses begin to be words
     const chosen = trace.resolve({ kind, layer: store.state.layer ?? usual });
-    const layout = layOut(facts, {
-      ...{ width: element.clientWidth, height: room(), chosen: chosen.layer, em: size },
-      lens: facts.guesses.length > 0,
-      bars: !!facts.step || trace.info.answers.length > 0,
-      measure: (label) => Math.max(1.2 * size, fit(label, 8 * size).width + 0.6 * size),
+    element.style.fontSize = "";
+    const space = { width: element.clientWidth, height: room(), chosen: chosen.layer };
+    const layout = shrinkToFit(em(element), space.height, (tried) => {
+      const shorten = fitter(element, tried);
+      return layOut(facts, {
+        ...{ ...space, em: tried, lens: facts.guesses.length > 0 },
+        bars: !!facts.step || trace.info.answers.length > 0,
+        measure: (label) => Math.max(1.2 * tried, shorten(label, 8 * tried).width + 0.6 * tried),
+      });
     });
+    const [size, fit] = [layout.em, fitter(element, layout.em)];
+    element.style.fontSize = `${size}px`;
     const links = await flowLinks(facts, layout);
     drawn = { facts, layout, links, fit, way: waysFrom(app, facts) };
 
