@@ -28,6 +28,7 @@ const LANES = 2.6;
  * @property {number[]} layers
  * @property {string[]} parts each layer's sublayers, from the bottom
  * @property {number} centre a token that must have a column of its own
+ * @property {boolean} [squeezed] even a short stack may be folded
  */
 
 /**
@@ -107,7 +108,7 @@ function placeColumns({ kind, labels, centre }, { left, right }, em, measure) {
  * @param {number} height
  * @param {number} em
  */
-function placeLayers({ layers, parts }, chosen, bottom, height, em) {
+function placeLayers({ layers, parts, squeezed }, chosen, bottom, height, em) {
   const solid = (parts.length * (BLOCK + GAP) + 2 * GAP) * em;
   /** @param {number} most */
   function attempt(most) {
@@ -117,7 +118,8 @@ function placeLayers({ layers, parts }, chosen, bottom, height, em) {
   }
   let most = Math.min(layers.length, 6);
   while (most > USUALLY_OPEN && attempt(most).fan < ROOMY_FAN * em) most--;
-  if (layers.length > USUALLY_OPEN && attempt(most).fan < CRAMPED_FAN * em) most = FEWEST_OPEN;
+  const mayFold = squeezed || layers.length > USUALLY_OPEN;
+  if (mayFold && attempt(most).fan < CRAMPED_FAN * em) most = FEWEST_OPEN;
   const { rows, fan } = attempt(most);
   const fanHeight = clamp(fan, LEAST_FAN * em, MOST_FAN * em);
   let y = bottom;
@@ -209,18 +211,21 @@ export function layOut({ encoder, main }, view) {
 /** @typedef {ReturnType<typeof layOut>} Layout */
 
 /**
- * The layout in the largest type that shows it whole. If none does, the page scrolls.
+ * The layout in the largest type that shows it whole, with a layer folded as a last resort.
+ * If none does, the page scrolls.
  * @param {number} em the usual size
  * @param {number} height
- * @param {(em: number) => Layout} layOutAt
+ * @param {(em: number, squeezed: boolean) => Layout} layOutAt
  */
 export function shrinkToFit(em, height, layOutAt) {
-  const tried = [];
   const smaller = range(12).map((i) => em * 0.96 ** (i + 1));
-  for (const size of [em, ...smaller.filter((each) => each >= SMALLEST_EM)]) {
-    const layout = layOutAt(size);
-    if (layout.abreast && layout.height <= height + 1) return layout;
-    tried.push(layout);
+  const tried = [];
+  for (const squeezed of [false, true]) {
+    for (const size of [em, ...smaller.filter((each) => each >= SMALLEST_EM)]) {
+      const layout = layOutAt(size, squeezed);
+      if (layout.abreast && layout.height <= height + 1) return layout;
+      tried.push(layout);
+    }
   }
   return tried.find((layout) => layout.abreast) ?? tried[0];
 }

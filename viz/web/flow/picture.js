@@ -177,9 +177,13 @@ export function createFlow(app) {
     const chosen = trace.resolve({ kind, layer: store.state.layer ?? usual });
     element.style.fontSize = "";
     const space = { width: element.clientWidth, height: room(), chosen: chosen.layer };
-    const layout = shrinkToFit(em(element), space.height, (tried) => {
+    const layout = shrinkToFit(em(element), space.height, (tried, squeezed) => {
       const shorten = fitter(element, tried);
-      return layOut(facts, {
+      const stacks = {
+        encoder: facts.encoder && { ...facts.encoder, squeezed },
+        main: { ...facts.main, squeezed },
+      };
+      return layOut(stacks, {
         ...{ ...space, em: tried, lens: facts.guesses.length > 0 },
         bars: !!facts.step || trace.info.answers.length > 0,
         measure: (label) => Math.max(1.2 * tried, shorten(label, 8 * tried).width + 0.6 * tried),
