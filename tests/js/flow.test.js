@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 
 import { range } from "../../viz/web/core/math.js";
-import { foldLayers, foldTokens, layOut } from "../../viz/web/flow/layout.js";
+import { foldLayers, foldTokens, layOut, shrinkToFit } from "../../viz/web/flow/layout.js";
 
 const labels = (count) => range(count).map((i) => "w".repeat(1 + ((i * 7) % 9)));
 
@@ -66,4 +66,33 @@ test("at any size, nothing leaves the picture and nothing overlaps", () => {
       assert.ok(layout.encoder.right < layout.main.left || layout.encoder.top > layout.main.bottom);
     }
   }
+});
+
+test("to fit a height, type shrinks first, then a layer folds, and at last the page scrolls", () => {
+  const fitted = (height) =>
+    shrinkToFit(18, height, (em, squeezed) => {
+      const stack = (kind, parts) => ({
+        ...{ kind, parts, squeezed },
+        ...{ labels: labels(8), layers: range(3), centre: 4 },
+      });
+      return layOut(
+        {
+          encoder: stack("encoder", ["self", "feed"]),
+          main: stack("decoder", ["masked", "cross", "feed"]),
+        },
+        { width: 1100, height, chosen: 2, em, lens: true, bars: true, measure: () => 3 * em },
+      );
+    });
+  const outcomes = range(80).map((i) => {
+    const height = 900 - 10 * i;
+    const layout = fitted(height);
+    assert.ok(layout.em >= 13.5);
+    if (layout.height > height + 1) return "scrolls";
+    if (layout.main.rows.some(({ folded }) => folded)) return "folded";
+    return layout.em < 18 ? "smaller" : "whole";
+  });
+  assert.deepEqual(
+    outcomes.filter((outcome, i) => outcome !== outcomes[i - 1]),
+    ["whole", "smaller", "folded", "scrolls"],
+  );
 });
