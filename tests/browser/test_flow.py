@@ -58,6 +58,18 @@ def test_the_bars_follow_the_temperature_with_no_request(tab, trace):
     assert len(tab.requests) == asked and tab.text(".output") == trace.output
 
 
+def test_the_page_can_be_left_while_flow_waits_for_its_answer(tab):
+    held = []
+    tab.open().page.route("**/ask/flow", lambda route: held.append(route))
+    with tab.page.expect_request("**/ask/flow"):
+        tab.page.get_by_role("link", name="Decode", exact=True).click()
+    left = tab.page.wait_for_selector(".flow", state="attached")
+    tab.go_to("Explore")
+    held[0].continue_()
+    tab.page.wait_for_function("(flow) => flow.querySelector('[data-link]')", arg=left)
+    assert not tab.problems
+
+
 @pytest.mark.full
 def test_a_token_can_be_followed_and_a_block_opened(tab, trace):
     tab.open("decode", step=3).page.locator('[data-token="encoder.1"]').hover()

@@ -158,6 +158,13 @@ export function textWidth(text, font) {
  */
 export const em = (element) => parseFloat(getComputedStyle(element).fontSize) || 16;
 
+/**
+ * The width that a picture may take. It is never 0, though the page may be left or hidden while a
+ * picture waits for its numbers.
+ * @param {Element} element
+ */
+export const widthOf = (element) => element.clientWidth || 600;
+
 /** A page that is out of sight is never painted, so this waits 100 ms at most. */
 export const afterPaint = () =>
   new Promise((resolve) => {

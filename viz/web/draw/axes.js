@@ -1,6 +1,6 @@
 // A heatmap's axes, and how much room they leave for its cells.
 
-import { em, textWidth } from "../core/dom.js";
+import { em, textWidth, widthOf } from "../core/dom.js";
 import { clamp } from "../core/math.js";
 
 const LONGEST_LABEL = 18;
@@ -49,7 +49,7 @@ export function measure(host, spec) {
     Math.max(
       ...[...labels, ...(spec.roomFor ?? []).map(shorten)].map((label) => textWidth(label, font)),
     );
-  const available = host.clientWidth || 600;
+  const available = widthOf(host);
   const narrow = available < 30 * size;
   const asides = available > 44 * size && values.rows <= LONG_AXIS ? spec.asides : undefined;
   const rows = spec.rows.map(

@@ -1,6 +1,6 @@
 // Line charts.
 
-import { em } from "../core/dom.js";
+import { em, widthOf } from "../core/dom.js";
 import { theme } from "../core/theme.js";
 import { draw, escape } from "./plotly.js";
 
@@ -61,7 +61,7 @@ export async function curves(
       ...lines.flatMap(bandOf),
     ],
     {
-      width: host.clientWidth,
+      width: widthOf(host),
       height,
       margin: { l: 4 * size, r: size, t: (lines.length > 1 ? 2.2 : 0.6) * size, b: 2.8 * size },
       showlegend: lines.length > 1,

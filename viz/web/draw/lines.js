@@ -1,7 +1,7 @@
 // Lines between two columns of tokens.
 
 import { t } from "../core/captions.js";
-import { em, fill, scroller, svg, textWidth } from "../core/dom.js";
+import { em, fill, scroller, svg, textWidth, widthOf } from "../core/dom.js";
 import { clamp, fixed } from "../core/math.js";
 
 const FAINTEST = 0.02;
@@ -16,7 +16,7 @@ const MOST_LINES = 2500;
 export function drawLines(host, { rows, cols, layers, height, only, onClick, dimmed, divide }) {
   const size = em(host);
   const font = `${size}px ${getComputedStyle(host).fontFamily}`;
-  const width = Math.min(host.clientWidth - 16, 46 * size);
+  const width = Math.min(widthOf(host) - 16, 46 * size);
   const top = 1.6 * size;
   const pitch = clamp(
     (height - top - 6) / Math.max(rows.length, cols.length),

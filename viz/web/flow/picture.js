@@ -1,7 +1,7 @@
 // Flow: the paper's figure, with one step's real weights running through it.
 
 import { t } from "../core/captions.js";
-import { div, em, fill, fillOnChange, h, svg, textWidth } from "../core/dom.js";
+import { div, em, fill, fillOnChange, h, svg, textWidth, widthOf } from "../core/dom.js";
 import { fixed, percent } from "../core/math.js";
 import { groupOf } from "../core/words.js";
 import { bars } from "../draw/bars.js";
@@ -176,7 +176,7 @@ export function createFlow(app) {
     const usual = layers[Math.floor(0.7 * layers.length)]; // where guesses begin to be words
     const chosen = trace.resolve({ kind, layer: store.state.layer ?? usual });
     element.style.fontSize = "";
-    const space = { width: element.clientWidth, height: room(), chosen: chosen.layer };
+    const space = { width: widthOf(element), height: room(), chosen: chosen.layer };
     const layout = shrinkToFit(em(element), space.height, (tried, squeezed) => {
       const shorten = fitter(element, tried);
       const stacks = {

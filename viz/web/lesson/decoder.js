@@ -1,7 +1,7 @@
 // Chapters 8 and 9: the decoder's mask, and cross-attention.
 
 import { t } from "../core/captions.js";
-import { div, em, h, span } from "../core/dom.js";
+import { div, em, h, span, widthOf } from "../core/dom.js";
 import { argmax, ascending, fixed, grouped, percent, row, sum } from "../core/math.js";
 import { marked } from "../core/words.js";
 import { segmented, toolbar } from "../draw/controls.js";
@@ -40,7 +40,7 @@ async function drawKinds(scene, host) {
   const edges = new Edges(scene.stage, 0.8 * size);
   const top = Math.max(...maps.map(({ cols }) => edges.topHeight(cols)));
   const margins = maps.map(({ rows }) => edges.widest(rows) + 0.8 * size);
-  const free = host.clientWidth - parseFloat(getComputedStyle(host).paddingRight);
+  const free = widthOf(host) - (parseFloat(getComputedStyle(host).paddingRight) || 0);
   const cell = scene.app.narrow
     ? Math.min(...maps.map(({ cols }, i) => (free - margins[i]) / cols.length))
     : Math.min(

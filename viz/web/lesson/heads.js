@@ -1,7 +1,7 @@
 // Chapter 5: many heads.
 
 import { t } from "../core/captions.js";
-import { div, em, h, span } from "../core/dom.js";
+import { div, em, h, span, widthOf } from "../core/dom.js";
 import { argmax, at, fixed, fromRows, headOutput, multiply, range, row } from "../core/math.js";
 import { BERT } from "../core/pronoun.js";
 import { headColour } from "../core/theme.js";
@@ -40,7 +40,7 @@ function drawGallery(scene, gallery, { heads, favourites, token, keys }) {
   const across = Math.min(heads.length, scene.app.narrow ? 2 : 4);
   const down = Math.ceil(heads.length / across);
   const edges = new Edges(scene.stage, 0.78 * size);
-  const width = (gallery.clientWidth - edges.widest(keys)) / across - 1.1 * size;
+  const width = (widthOf(gallery) - edges.widest(keys)) / across - 1.1 * size;
   const height = scene.app.narrow ? Infinity : scene.room(gallery) / down - 1.7 * size;
   /** @param {number} labels the height that the labels on top take */
   const cellUnder = (labels) => Math.min(width, height - labels) / keys.length;
