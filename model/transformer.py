@@ -80,7 +80,7 @@ class MultiHeadAttention(nn.Module):
         if earlier is not None:
             k, v = torch.cat([earlier[0], k], dim=2), torch.cat([earlier[1], v], dim=2)
         if cache is not None:
-            cache[self.site] = k, v
+            cache[self.site] = k.contiguous(), v.contiguous()  # else each step would copy them
         return k, v
 
     def split_heads(self, x: Tensor) -> Tensor:

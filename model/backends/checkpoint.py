@@ -43,7 +43,8 @@ class Checkpoint:
 
     def files(self) -> dict[str, bytes]:
         """The folder's content. Weights are stored in float16 and computed with in float32."""
-        weights = {name: t.cpu().half() for name, t in self.network.state_dict().items()}
+        state = self.network.state_dict()
+        weights = {name: t.cpu().half().contiguous() for name, t in state.items()}
         # No shape tells how many heads there are, so the weights carry their own sizes.
         sizes = {"architecture": msgspec.json.encode(self.config.architecture).decode()}
         files = {

@@ -11,6 +11,7 @@ from model.backends.base import Description, Reading, Writer
 from model.backends.batch import output_limit
 from model.backends.checkpoint import Checkpoint
 from model.backends.doubts import doubt_notes, rare_words, unsure_words
+from model.backends.vocabulary import lay_out_for_decoding
 from model.probe import Probe
 from model.support.text import normalize
 from model.tokenizer import END, PAD, START, UNKNOWN, Tokenizer
@@ -49,6 +50,7 @@ class Translator(Writer):
         super().__init__()
         self.checkpoint = checkpoint
         self.network: Transformer = checkpoint.network.eval().requires_grad_(False)
+        lay_out_for_decoding(self.network.embedding)
         self.tokenizer = checkpoint.tokenizer
         config, size = checkpoint.config, checkpoint.config.architecture
         self.description = Description(

@@ -4,7 +4,6 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import transformers
 
@@ -15,6 +14,7 @@ from model.backends.hub.backend import make_backend
 from model.backends.hub.download import OnProgress, cached_folder, download
 from model.backends.hub.pretrained import SAFE, pretrained, without_random_weights
 from model.backends.hub.suggested import full_name
+from model.backends.vocabulary import lay_out_for_decoding
 from model.support.errors import HeedmapError
 
 _LOADING = threading.Lock()  # from_pretrained changes process-wide settings while it runs
@@ -35,8 +35,8 @@ def load_hub_model(source: str | Path, on_progress: OnProgress | None = None) ->
             network, missing = pretrained(name, folder)
             network = without_random_weights(name, network, missing)
         tokenizer = transformers.AutoTokenizer.from_pretrained(folder, **SAFE)
-    if network.can_generate():
-        _lay_out_for_decoding(network)
+    if network.can_generate() and (output_layer := network.get_output_embeddings()) is not None:
+        lay_out_for_decoding(output_layer.weight)
     return make_backend(name, network, tokenizer)
 
 
@@ -59,12 +59,3 @@ def _opening(name: str) -> Iterator[None]:
             transformers.logging.set_verbosity(verbosity)
             if had_bars:
                 transformers.logging.enable_progress_bar()
-
-
-def _lay_out_for_decoding(network: Any) -> None:
-    """Store the vocabulary matrix column by column. The values and shape stay the same.
-
-    Every step multiplies one vector by it, which torch does up to twice as fast in this order.
-    """
-    if (layer := network.get_output_embeddings()) is not None:
-        layer.weight.data = layer.weight.data.T.contiguous().T
