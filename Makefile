@@ -4,7 +4,7 @@ BIN := .venv/bin
 SOURCES := app.py hatch_build.py $(shell find heedmap model viz checkpoints -type f ! -name '*.pyc')
 TOOLS := .venv/dev .venv/heedmap system node_modules/.package-lock.json
 
-.PHONY: run test test-full lint bench system
+.PHONY: run test test-full test-floors lint bench system
 
 # From this folder and not from the installed copy, so that the app is the code you see here.
 run: .venv/heedmap
@@ -14,8 +14,13 @@ test: $(TOOLS)
 	npm test --silent
 	$(BIN)/pytest -n 2 --dist loadfile -m "not full" $(ARGS)
 
-test-full: test
-	$(BIN)/pytest -n 2 --dist loadfile -m full $(ARGS)
+test-full: test test-floors
+	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder -m full $(ARGS)
+
+# Plugins are named, as those of the tested versions would show through.
+test-floors: $(TOOLS) .venv/floors/made
+	.venv/floors/bin/python -m pytest --disable-plugin-autoload -p xdist -n 2 --dist loadfile \
+		-m "not full" --ignore tests/browser $(ARGS)
 
 lint: $(TOOLS)
 	$(BIN)/ruff check .
@@ -39,6 +44,10 @@ bench: $(TOOLS)
 
 .venv/dev: .venv/libraries requirements-dev.txt recipes/requirements.txt
 	$(BIN)/pip install --quiet -r requirements-dev.txt
+	touch $@
+
+.venv/floors/made: .venv/dev pyproject.toml .ci/floors
+	.ci/floors
 	touch $@
 
 system: .venv/dev

@@ -7,6 +7,7 @@ from benchmarks.measure import Limit
 
 _HEADER = "| Work | Heedmap | {} | Ratio | Target | |\n|---|---|---|---|---|---|"
 BENCHMARKS = {
+    "backlog": classroom.backlog,
     "bundled": tracing.bundled,
     "hub": tracing.hub,
     "lines": lines.batched,

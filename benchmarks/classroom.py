@@ -4,20 +4,21 @@ import itertools
 import random
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 import numpy as np
 
 import heedmap
-from benchmarks.measure import Limit, Row, server_process
+from benchmarks.measure import Limit, Row, alternate, milliseconds, server_process
 from model.trace.request import MAX_BEAMS, MAX_NEW_TOKENS
 from tests.helpers import Refused, ask, ask_bytes, serving
 
 WINDOW_SECONDS = 20
 ALONE = 100  # sentences that one visitor enters, for the figure to compare with
 HOGS_CONNECTIONS = 18
+BACKLOG, ROUNDS = 100, 3
 
 
 def sentences(count: int) -> list[str]:
@@ -59,14 +60,14 @@ def hogging(url: str) -> Iterator[None]:
                 stop.wait(0.25)
 
     with ThreadPoolExecutor(HOGS_CONNECTIONS) as pool:
-        askers = [pool.submit(keep_asking, seed) for seed in range(HOGS_CONNECTIONS)]
+        clients = [pool.submit(keep_asking, seed) for seed in range(HOGS_CONNECTIONS)]
         try:
             assert answered.wait(120), "the hog was never served"
             yield
         finally:
             stop.set()
-    for asker in askers:
-        asker.result()
+    for client in clients:
+        client.result()
 
 
 def together_and_alone(count: int, with_hog: bool = False) -> tuple[float, float]:
@@ -90,6 +91,24 @@ def together_and_alone(count: int, with_hog: bool = False) -> tuple[float, float
     model = heedmap.load()
     assert list(outputs) == [model.trace(text).output for text in texts]
     return float(np.percentile(times, 95)), float(np.percentile(alone[1:], 95))
+
+
+def backlog() -> Iterator[Row]:
+    every = sentences(2 * BACKLOG * ROUNDS + 2 * BACKLOG)
+    texts, outputs = iter(every), {}
+    with serving("--classroom") as url, ThreadPoolExecutor(BACKLOG) as pool:
+
+        def ask_for(text: str) -> None:
+            outputs[text] = enter(url, text, text)[1]  # each from a visitor of its own
+
+        def per_sentence(each: Callable[..., Iterable[None]]) -> float:
+            turn = list(itertools.islice(texts, BACKLOG))
+            return milliseconds(lambda: list(each(ask_for, turn))) / BACKLOG
+
+        times = alternate(lambda: per_sentence(pool.map), lambda: per_sentence(map), ROUNDS)
+    model = heedmap.load()
+    assert all(outputs[text] == model.trace(text).output for text in every[::5])
+    yield Row(f"A sentence in a backlog of {BACKLOG}, beside one at a time", *times, "ms", 1 / 2)
 
 
 def visitors() -> Iterator[Row]:

@@ -1,13 +1,15 @@
 """`heedmap translate` on a file, beside one trace a line."""
 
+import os
 import random
 from collections.abc import Iterator
+from unittest.mock import patch
 
 import torch
 
 import heedmap
 from benchmarks.measure import Row, milliseconds
-from model.backends.lines import write_lines
+from model.backends.lines import stream_lines
 from model.backends.locate import load_backend
 from model.backends.translator import Translator
 
@@ -28,7 +30,10 @@ def batched() -> Iterator[Row]:
     assert isinstance(backend, Translator)
     ours: list[str] = []
     traced: list[str] = []
-    together = milliseconds(lambda: ours.extend(line.text for line in write_lines(backend, texts)))
+    with patch.dict(os.environ, MKL_NUM_THREADS="1"):
+        together = milliseconds(
+            lambda: ours.extend(line.text for line in stream_lines(backend, texts))
+        )
     singly = milliseconds(lambda: traced.extend(model.trace(text).output for text in texts))
     assert ours == traced
     yield Row("Translating 2,000 lines, beside a trace a line", together, singly, "ms", 1 / 10)

@@ -10,7 +10,8 @@ from pathlib import Path
 import torch
 
 from benchmarks.measure import Limit, Row, peak_megabytes
-from model.training.toy import Recipe, ToyRun
+from model.training.toy import ToyRun
+from model.training.toy_records import Recipe
 from tests.helpers import HEEDMAP
 
 EN_FR_PAIRS = 163_073

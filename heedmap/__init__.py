@@ -1,18 +1,22 @@
 """Heedmap shows a real Transformer at work. This is its whole public API: see docs/api.md."""
 
 import os
+import sys
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from model.analysis.heads import HeadScore
+from model.backends.hub import require_extra
 from model.backends.locate import DEFAULT_MODEL, load_backend
-from model.backends.recorded.weights import trace_from_weights
+from model.recording.weights import trace_from_weights
 from model.support.errors import HeedmapError
 from model.trace.file import load_trace
 from model.trace.records import Attention, Trace
 
 if TYPE_CHECKING:
     from heedmap.facade import Model
-    from model.backends.recorded.recording import Recording
+    from model.checking.report import Report
+    from model.recording.recording import Recording
 
 __all__ = [
     "Attention",
@@ -20,6 +24,7 @@ __all__ = [
     "HeedmapError",
     "Model",
     "Trace",
+    "check",
     "from_weights",
     "load",
     "load_trace",
@@ -35,22 +40,56 @@ def load(model: str | os.PathLike[str] = DEFAULT_MODEL) -> "Model":
     return Model(load_backend(model))
 
 
-def wrap(model: Any, tokenizer: Any = None) -> "Model":
-    """Trace a transformers model that is already in memory. It keeps working as before."""
-    from model.backends.hub import require_extra
+def wrap(
+    model: Any,
+    tokenizer: Any = None,
+    *,
+    encode: Callable[[str], Any] | Sequence[Callable[[str], Any]] | None = None,
+    decode: Callable[[list[int]], str] | Sequence[Callable[[list[int]], str]] | None = None,
+    context: int | None = None,
+    forward: Callable[..., Any] | None = None,
+    start: int | None = None,
+    end: int | None = None,
+) -> "Model":
+    """Run a model that is already in memory. It is not modified.
 
-    require_extra("a transformers model")
+    A transformers model needs its `tokenizer`. Your own module needs `encode` (text to ids),
+    `decode` (ids to text) and `context`, the most positions that it takes. docs/live.md has more.
+    """
     from heedmap.facade import Model
+
+    own = (encode, decode, context, forward, start, end)
+    given = any(each is not None for each in own)
+    if given and tokenizer is not None:
+        raise HeedmapError("Give wrap() a tokenizer, or else encode= and decode=, but not both.")
+    if given or (tokenizer is None and "transformers" not in sys.modules):
+        from model.backends.live.backend import wrap_module
+
+        return Model(wrap_module(model, *own))
+    require_extra("a transformers model")
     from model.backends.hub.backend import wrap_model
 
     return Model(wrap_model(model, tokenizer))
 
 
-def record(module: Any) -> "Recording":
-    """Watch any PyTorch module inside a `with` block. Then the recording's `trace` shows it."""
-    from model.backends.recorded.recording import Recording
+def record(module: Any, *, max_bytes: float = 1e9) -> "Recording":
+    """Watch a PyTorch module or function in a `with` block. Then the recording's `trace` shows it.
 
-    return Recording(module)
+    It keeps as many items of the batch as fit in `max_bytes`.
+    """
+    from model.recording.recording import Recording
+
+    return Recording(module, max_bytes)
+
+
+def check(module: Any, /, *args: Any, **kwargs: Any) -> "Report":
+    """Test a PyTorch module by experiment, on its usual arguments. It is left as it was.
+
+    `causal=True` or `causal=False` says whether it should hide the future.
+    """
+    from model.checking.checker import check_module
+
+    return check_module(module, args, kwargs)
 
 
 def from_weights(weights: Any, tokens: Any = None, key_tokens: Any = None) -> Trace:

@@ -4,14 +4,11 @@ import argparse
 import io
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 from typing import NoReturn
 
-from heedmap.console import discard_output
-from model.backends.locate import DEFAULT_MODEL, load_backend
+from heedmap.console import discard_output, is_broken_pipe
+from model.backends.locate import DEFAULT_MODEL
 from model.support.errors import HeedmapError
-from model.support.files import write_atomically
-from model.trace.request import Request
 
 _MODEL_HELP = "a bundled model (en-fr, zh-en), a folder, or a Hugging Face name"
 _ENCODING_HELP = "the file's encoding, such as gbk or cp1252; default: detected"
@@ -36,23 +33,9 @@ def _translate(args: argparse.Namespace) -> int:
 
 
 def _export(args: argparse.Namespace) -> int:
-    from viz.answers.question import Subject
-    from viz.export.lesson import lesson_file
-    from viz.export.page import explore_html
+    from heedmap.export import export_command
 
-    if not args.lesson and len(args.text) != 1:
-        raise HeedmapError('Give one sentence in quotes: heedmap export "TEXT" -o FILE.html')
-    output = Path(args.output or ("lesson.html" if args.lesson else "heedmap.html")).expanduser()
-    backend = load_backend(args.model)
-    subject = Subject(backend.description.name, backend)
-    page = (
-        lesson_file(subject, args.text)
-        if args.lesson
-        else explore_html(subject.trace(Request(args.text[0])), backend=subject.backend)
-    )
-    write_atomically(output, page.encode())
-    print(f"Wrote {output} ({len(page) / 1e6:.1f} MB)")
-    return 0
+    return export_command(args)
 
 
 def _show(args: argparse.Namespace) -> int:
@@ -92,7 +75,9 @@ def _parser() -> argparse.ArgumentParser:
     translate.set_defaults(run=_translate)
 
     export = command("export", "write one HTML file that works with no server")
-    export.add_argument("text", nargs="*", help="the sentence; with --lesson, several or none")
+    export.add_argument(
+        "text", nargs="*", help="a sentence or a saved trace; with --lesson, any sentences"
+    )
     export.add_argument("-o", "--output", metavar="FILE")
     export.add_argument("--lesson", action="store_true", help="export the whole lesson")
     export.add_argument("--model", default=DEFAULT_MODEL, help=_MODEL_HELP)
@@ -142,7 +127,7 @@ def _parser() -> argparse.ArgumentParser:
         "--example",
         action="append",
         default=[],
-        help="a sentence for the Examples menu; repeatable",
+        help="a sentence for the Examples menu; repeatable; default: a built-in one",
     )
     train.set_defaults(run=_train)
     return parser
@@ -164,11 +149,13 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 1
     except KeyboardInterrupt:
         return 130
-    except BrokenPipeError:  # the reader, such as `head`, has had enough
-        discard_output()
-        return 0
+    except MemoryError:
+        print("heedmap: Memory ran out. Use a smaller input, or free some.", file=sys.stderr)
+        return 1
     except OSError as error:
         discard_output()
+        if is_broken_pipe(error):
+            return 0
         where = error.filename or "The output"
         print(f"heedmap: {where} failed: {error.strerror}. Check the disk.", file=sys.stderr)
         return 1

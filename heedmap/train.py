@@ -2,28 +2,33 @@
 
 import argparse
 import os
-import shlex
 import sys
-from pathlib import Path
 
 from tqdm import tqdm
 
-from heedmap.console import discard_output
+from heedmap.console import discard_output, is_broken_pipe, quoted
 from model.support.errors import HeedmapError
-from model.training.corpus.pairs import Hints, Pair, read_corpus
+from model.support.files import checked_path
+from model.training.corpus.pairs import Corpus, Hints, Pair, read_corpus
 from model.training.corpus.split import split_off_dev, without_dev
 
 FEWEST_PAIRS = 10
 MOST_MINUTES = 7 * 24 * 60
-PAIRS_SHOWN = 5
 
 
 def _say(line: str) -> None:
     try:
         tqdm.write(line)
         sys.stdout.flush()
-    except BrokenPipeError:  # the reader has left, and the model is still wanted
-        discard_output()
+    except OSError as error:
+        if not is_broken_pipe(error):
+            raise
+        discard_output()  # the model is still wanted
+
+
+def _preview(corpus: Corpus) -> None:
+    for source, target in corpus.preview():
+        _say(f"  {source}  ->  {target}")
 
 
 def _train_and_dev(
@@ -34,6 +39,8 @@ def _train_and_dev(
     corpus = read_corpus(dev_files, hints)
     for line in corpus.report():
         _say(f"dev {line}")
+    if corpus.guessed_sides:
+        _preview(corpus)
     train = without_dev(pairs, corpus.pairs)
     if len(train) < len(pairs):
         _say(f"skipped: {len(pairs) - len(train)} (shares a sentence with the dev pairs)")
@@ -51,8 +58,7 @@ def train_command(args: argparse.Namespace) -> int:
     corpus = read_corpus(args.files, hints)
     for line in corpus.report():
         _say(line)
-    for source, target in corpus.pairs[:PAIRS_SHOWN]:
-        _say(f"  {source}  ->  {target}")
+    _preview(corpus)
     if args.dry_run and not args.dev:
         return 0
     train, dev = _train_and_dev(corpus.pairs, args.dev, hints)
@@ -66,7 +72,7 @@ def train_command(args: argparse.Namespace) -> int:
 
     from model.training.pipeline import Job, run_job
 
-    out = Path(os.path.expanduser(args.out))
+    out = checked_path(args.out)
     job = Job(
         train,
         dev,
@@ -78,8 +84,9 @@ def train_command(args: argparse.Namespace) -> int:
         tuple(args.example),
     )
     finished = run_job(job, _say)
+    folder = os.path.join(os.curdir, out)  # a bare "en-fr" would mean the bundled model
     _say(
-        f"Open it with: heedmap serve --model {shlex.quote(str(out))}"
+        f"Open it with: heedmap serve --model {quoted(folder)}"
         if finished
         else "Stopped and saved. The same command resumes."
     )

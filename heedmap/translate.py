@@ -2,27 +2,18 @@
 
 import argparse
 import sys
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from contextlib import closing
 
 from tqdm import tqdm
 
 from heedmap.console import warn
 from model.backends.base import Writer
-from model.backends.lines import write_lines
+from model.backends.lines import stream_lines, write_lines
 from model.backends.locate import load_backend
 from model.support.errors import HeedmapError
 from model.support.threads import use_cores
 from model.training.corpus.files import read_bytes
 from model.training.corpus.text import decode, split_lines
-
-LINES_AT_ONCE = 1000
-
-
-def _groups(lines: Iterable[str], size: int) -> Iterator[Sequence[str]]:
-    remaining = iter(lines)
-    while group := list(islice(remaining, size)):
-        yield group
 
 
 def translate_command(args: argparse.Namespace) -> int:
@@ -34,15 +25,19 @@ def translate_command(args: argparse.Namespace) -> int:
     backend = load_backend(args.model)
     if not isinstance(backend, Writer):
         raise HeedmapError(f"{args.model} only reads text. Choose a model that writes some.")
-    use_cores(1 if typed and backend.description.small else None)
-    groups = _groups(sys.stdin, 1) if typed else _groups(lines, LINES_AT_ONCE)
-    answers = (answer for group in groups for answer in write_lines(backend, group))
+    use_cores(1 if backend.description.small else None)
+    answers = (
+        (answer for line in sys.stdin for answer in write_lines(backend, [line]))
+        if typed
+        else stream_lines(backend, lines)
+    )
     # Translations that scroll past on the terminal show the progress themselves.
     quiet = typed or sys.stdout.isatty() or not sys.stderr.isatty()
     refused = False
-    for number, answer in enumerate(tqdm(answers, total=len(lines), unit="line", disable=quiet), 1):
-        refused |= answer.refused
-        print(" ".join(answer.text.splitlines()), flush=True)
-        for note in answer.notes:
-            warn(f"line {number}: {note}")
+    with closing(answers), tqdm(answers, total=len(lines), unit="line", disable=quiet) as progress:
+        for number, answer in enumerate(progress, 1):
+            refused |= answer.refused
+            print(" ".join(answer.text.splitlines()), flush=True)
+            for note in answer.notes:
+                warn(f"line {number}: {note}")
     return int(refused)

@@ -1,6 +1,7 @@
 """Text to token ids and back, with SentencePiece."""
 
 import io
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -10,6 +11,8 @@ from torch import Tensor
 
 PAD, UNKNOWN, START, END = 0, 1, 2, 3
 BREAK = "|||"  # in the sentences that a Chinese tokenizer learns from: never merge across this
+_SPACE_BEFORE_CHINESE = re.compile(" (?=[\u3000-\u9fff])")
+_LATIN_AFTER_CHINESE = re.compile("([\u3000-\u9fff][,:;?!]?)(?=[A-Za-z0-9])")
 
 
 def pad(rows: Sequence[Sequence[int]]) -> Tensor:
@@ -24,6 +27,7 @@ class Tokenizer:
     def __init__(self, serialized: bytes) -> None:
         self.serialized = serialized
         self.pieces = sentencepiece.SentencePieceProcessor(model_proto=serialized)
+        self._adds_first_space = self.pieces.normalize("a") != "a"
 
     @classmethod
     def learn(
@@ -68,10 +72,14 @@ class Tokenizer:
         return len(self.pieces)
 
     def encode(self, text: str) -> list[int]:
+        if text and not self._adds_first_space:
+            # A vocabulary of Chinese words: they take no space, and a Latin word always takes
+            # one, so that "Python" is the same token inside Chinese as in English.
+            text = _SPACE_BEFORE_CHINESE.sub("", _LATIN_AFTER_CHINESE.sub(r"\1 ", " " + text))
         return list(self.pieces.encode(text))
 
     def decode(self, ids: Sequence[int]) -> str:
-        return str(self.pieces.decode(list(ids)))
+        return str(self.pieces.decode(list(ids))).removeprefix(" ")
 
     def spelling(self, token: int) -> str:
         """A token as SentencePiece writes it: "▁chat" starts a word, and "<0xE7>" is a byte."""

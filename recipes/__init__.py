@@ -1,1 +1,1 @@
-"""How the bundled checkpoints are made. Not part of the installed package."""
+"""How the bundled translators are made: python -m recipes"""

@@ -1,4 +1,5 @@
 import contextlib
+import http.client
 import json
 import os
 import socket
@@ -9,6 +10,7 @@ import tempfile
 import time
 import urllib.request
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import numpy as np
 
@@ -18,8 +20,13 @@ HEEDMAP = (sys.executable, "-m", "heedmap")
 SENTENCE = "I bought a red car yesterday."
 TIRED = "The animal didn't cross the street because it was too tired."
 WIDE = TIRED.replace("tired", "wide")
+LONG = (
+    "When the old teacher finally arrived at the small village school on Monday morning, the "
+    "children who had been waiting outside in the cold rain ran happily into the classroom."
+)
 MARKUP = 'x<i>y & "z" </s> <br> $5 and $6 **w** :red[q]'
 INJECTION = "</script><img src=x> ![a](b)"
+TOKEN = "the-tests-own-token"  # of every server that `running` starts
 _DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
@@ -55,7 +62,8 @@ def until(condition, seconds=60):
 
 
 def download_models(*names):
-    from model.backends.hub.download import cached_folder, download
+    from model.backends.hub.cache import cached_folder
+    from model.backends.hub.download import download
     from model.backends.hub.suggested import full_name
 
     for name in map(full_name, names):
@@ -72,6 +80,28 @@ def fetch(url, body=None, headers=None):
         return response.read(), response.headers
 
 
+def get(url, headers=None):
+    """The response itself, with no redirect followed."""
+    parts = urlsplit(url)
+    with contextlib.closing(http.client.HTTPConnection(parts.netloc, timeout=120)) as connection:
+        connection.request("GET", f"{parts.path}?{parts.query}", headers=headers or {})
+        return connection.getresponse()
+
+
+def owner_cookie(url, token=TOKEN):
+    """The name and value of the cookie that the owner's link sets."""
+    name, value = get(f"{url}?owner={token}").headers["Set-Cookie"].partition(";")[0].split("=")
+    return name, value
+
+
+def sign_in(tab):
+    """Make a browser tab the owner's."""
+    name, value = owner_cookie(tab.url.partition("?")[0])
+    cookie = {"name": name, "value": value, "domain": "127.0.0.1", "path": "/", "httpOnly": True}
+    tab.context.add_cookies([cookie])
+    return tab
+
+
 @contextlib.contextmanager
 def running(command, health_url, cwd=ROOT, env=None):
     """Start a server, wait until it answers, and yield its log. It must log no traceback."""
@@ -79,7 +109,11 @@ def running(command, health_url, cwd=ROOT, env=None):
         log = Path(folder, "log")
         with log.open("wb") as sink:
             process = subprocess.Popen(
-                command, cwd=cwd, stdout=sink, stderr=sink, env=os.environ | (env or {})
+                command,
+                cwd=cwd,
+                stdout=sink,
+                stderr=sink,
+                env=os.environ | {"HEEDMAP_TOKEN": TOKEN} | (env or {}),
             )
         try:
             deadline = time.monotonic() + 180

@@ -1,10 +1,12 @@
 """The bytes that carry an answer to the browser. web/core/wire.js reads them.
 
-Four bytes of header length, a JSON header, then each array's bytes at a multiple of four.
+Four bytes of header length, a JSON header, then each array's bytes at a multiple of four. The
+browser uses those in place; as base64 inside the JSON they would be a third larger, and slow.
 """
 
 import struct
 from collections.abc import Mapping
+from typing import Generic, TypeVar
 
 import msgspec
 import numpy as np
@@ -12,13 +14,18 @@ import numpy as np
 from model.trace.records import Array
 
 _TYPES = {np.dtype(name): name for name in ("uint8", "float16", "float32")}
+T = TypeVar("T")
+
+
+class Packed(bytes, Generic[T]):
+    """An answer whose header is a T. viz/browser_types.py gives the browser that type."""
 
 
 def _padded(data: bytes, filler: bytes) -> bytes:
     return data + filler * (-len(data) % 4)
 
 
-def pack(header: object, arrays: Mapping[str, Array] | None = None) -> bytes:
+def pack(header: T, arrays: Mapping[str, Array] | None = None) -> Packed[T]:
     index, blocks, offset = {}, [], 0
     for name, array in (arrays or {}).items():
         sent = array
@@ -30,4 +37,4 @@ def pack(header: object, arrays: Mapping[str, Array] | None = None) -> bytes:
         blocks.append(block)
         offset += len(block)
     text = _padded(msgspec.json.encode({"header": header, "arrays": index}), b" ")
-    return b"".join([struct.pack("<I", len(text)), text, *blocks])
+    return Packed(b"".join([struct.pack("<I", len(text)), text, *blocks]))

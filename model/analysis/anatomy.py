@@ -7,10 +7,11 @@ from dataclasses import asdict
 import numpy as np
 import torch
 
-from model.analysis.cause import Cause
-from model.analysis.effects import Study
+from model.analysis.effects import EffectsRun
+from model.analysis.effects_options import EffectsOptions
+from model.analysis.facts import AlignmentEffects, AnatomyFacts, LeakFacts
 from model.analysis.heads import PATTERNS
-from model.analysis.openings import openings
+from model.analysis.openings import clearest_leak, openings
 from model.architecture import PAPER_BASE, Architecture
 from model.backends.base import Backend
 from model.backends.translator import Translator
@@ -18,7 +19,7 @@ from model.support.errors import HeedmapError
 from model.trace.planning import read_request
 from model.trace.probes import Experiment
 from model.trace.records import Array, Trace, checked_index
-from model.trace.request import Kind, Request, Switches
+from model.trace.request import Request, Switches
 from model.trace.tokens import Token, label_tokens
 from model.transformer import Transformer
 
@@ -54,57 +55,41 @@ def _neighbours(backend: Backend, tokens: Sequence[Token]) -> list[list[tuple[st
     return found
 
 
-def _received(trace: Trace, kind: Kind) -> dict[str, list[float]]:
-    """For each key, its share of all attention of a kind, and the mean length of its values."""
-    layers = trace.layers(kind)
-    norms = [norms for layer in layers if (norms := layer.value_norms) is not None]
-    return {
-        "shares": np.mean([layer.weights for layer in layers], axis=(0, 1, 2)).tolist(),
-        "lengths": np.mean(norms, axis=(0, 1)).tolist(),
-    }
-
-
-def overview(backend: Backend, trace: Trace) -> dict[str, object]:
+def overview(backend: Backend, trace: Trace) -> AnatomyFacts:
     """What the steps need to know about the model and one sentence, beyond the heads."""
     size = require_paper(backend).size
     neighbours = _neighbours(backend, trace.attention("encoder").keys)
     assert trace.logits is not None
-    return {
-        "ours": _sizes(size),
-        "paper": _sizes(PAPER_BASE),
-        "neighbours": neighbours,
-        "openings": openings(trace, np.array([each[0][1] for each in neighbours])),
-        "received": {kind: _received(trace, kind) for kind in trace.kinds},
-        "logits": [
+    return AnatomyFacts(
+        ours=_sizes(size),
+        paper=_sizes(PAPER_BASE),
+        neighbours=neighbours,
+        openings=openings(trace, np.array([each[0][1] for each in neighbours])),
+        logits=[
             logits[[candidate.id for candidate in step.candidates]].tolist()
             for logits, step in zip(trace.logits, trace.steps, strict=True)
         ],
-    }
+    )
 
 
-def leak(unmasked: Trace) -> tuple[dict[str, float], Array]:
-    """How much of the decoder's attention falls on later tokens, and the head that cheats most."""
-    weights = np.stack([layer.weights for layer in unmasked.layers("decoder")])
-    # Row i predicts the token that column i + 1 reads.
-    peeks = np.diagonal(weights, 1, 2, 3)  # [layer, head, query - 1]
-    on_answer = peeks.sum(axis=-1) / max(1, peeks.shape[-1])
-    layer, head = map(int, np.unravel_index(on_answer.argmax(), on_answer.shape))
-    future = float(np.triu(weights, 1).sum(axis=-1).mean())
-    found = {"layer": layer, "head": head, "answer": float(on_answer[layer, head])}
-    return found | {"future": future}, weights[layer, head]
+def leak(unmasked: Trace) -> tuple[LeakFacts, Array]:
+    """Where an unmasked decoder sees most of the token that it has to predict, and that head."""
+    at = clearest_leak(unmasked)
+    weights = unmasked.attention("decoder", at.layer).weights[at.head]
+    return LeakFacts(at.layer, at.head, at.token), weights
 
 
-def looks_and_effects(backend: Backend, trace: Trace, layer: int) -> dict[str, list[float]]:
-    """How much each head of a cross layer looks like an alignment, and what losing it costs."""
+def alignment_and_effects(backend: Backend, trace: Trace, layer: int) -> AlignmentEffects:
+    """For each head of a cross layer: its alignment score, and the effect of ablating it."""
     require_paper(backend)
     attention = trace.attention("cross", layer)
-    looks = PATTERNS["alignment"].score(attention, trace)  # None if the output has no words
-    study = Study(backend, trace.request, Cause(), lambda: trace)
-    batches = [b for b in study.batches if (b.kind, b.layer) == ("cross", attention.layer)]
-    return {
-        "looks": [0.0] * len(attention.weights) if looks is None else looks.tolist(),
-        "effects": [head.score for batch in batches for head in study.test(backend, batch)],
-    }
+    scores = PATTERNS["alignment"].score(attention, trace)  # None if the output has no words
+    run = EffectsRun(backend, trace.request, EffectsOptions(), lambda: trace)
+    batches = [b for b in run.batches if (b.kind, b.layer) == ("cross", attention.layer)]
+    return AlignmentEffects(
+        alignment=[0.0] * len(attention.weights) if scores is None else scores.tolist(),
+        effects=[head.score for batch in batches for head in run.test(backend, batch)],
+    )
 
 
 def fewest_tokens(backend: Backend, texts: Sequence[str]) -> str:

@@ -1,48 +1,42 @@
 """What the lesson's second part shows of a chat model, on one message."""
 
+from typing import get_args
+
 import numpy as np
 import torch
 
-from model.analysis.experiments import logit_lens
+from model.analysis.experiments import logit_lens, names_of
+from model.analysis.facts import (
+    ChatHeader,
+    ChatSizes,
+    ExampleHead,
+    FirstToken,
+    Stream,
+    UncertainStep,
+)
 from model.analysis.measure import one_pass
 from model.backends.base import Backend
 from model.trace.assembly import top_candidates
+from model.trace.naming import Names
 from model.trace.planning import read_request
 from model.trace.probes import Experiment
 from model.trace.records import Array, Trace
 
 CANDIDATES = 10
-Facts = tuple[dict[str, object], dict[str, Array]]  # plain data, and arrays by name
+Arrays = dict[str, Array]
 
 
-@torch.inference_mode()
-def predictions(backend: Backend, trace: Trace) -> Facts:
-    """What every position expects next, in the prompt as in the reply."""
-    reading = read_request(backend, trace.request)
-    tokens = (*trace.attention("decoder").keys, trace.predicted[-1])
-    ids = [token.id for token in tokens]
-    reply = ids[len(reading.opening) : -1]
-    logits = one_pass(backend, reading, Experiment(), reply, len(ids) - 1)[0]
-    probabilities = logits.softmax(dim=-1)  # [position, vocab]
-    return {
-        "tokens": tokens,
-        "prompt": len(reading.opening),
-        "expected": top_candidates(probabilities, backend.label, 5),
-        "actual": probabilities[range(len(logits)), ids[1:]].tolist(),
-    }, {}
-
-
-def open_choice(backend: Backend, trace: Trace) -> Facts:
-    """The step of the reply whose favourite is weakest, with all of its logits."""
+def uncertain_step(names: Names, trace: Trace) -> tuple[UncertainStep, Array]:
+    """The reply's least certain step, with all of its logits, largest first."""
     assert trace.logits is not None
     step = int(np.argmin([each.chosen.probability for each in trace.steps]))
     order = np.argsort(-trace.logits[step], kind="stable")
-    labels = [backend.label(int(token)) for token in order[:CANDIDATES]]
-    choice = {"position": trace.steps[step].position, "labels": labels}
-    return {"choice": choice}, {"logits": trace.logits[step, order]}
+    position = trace.steps[step].position
+    labels = [names.at(position + 1, int(token)) for token in order[:CANDIDATES]]
+    return UncertainStep(position, labels), trace.logits[step, order]
 
 
-def telling_step(trace: Trace) -> int:
+def example_step(trace: Trace) -> int:
     """A step that writes a long word, and is fairly sure of it."""
     worth = [
         step.chosen.probability**0.5 * len(token.label) * (not token.special)
@@ -51,20 +45,19 @@ def telling_step(trace: Trace) -> int:
     return int(np.argmax(worth))
 
 
-def one_head(trace: Trace, query: int) -> Facts:
-    """The head in which this query looks hardest at a word some way back."""
+def one_head(trace: Trace, query: int) -> tuple[ExampleHead, ChatSizes, Arrays]:
+    """The head in which this query puts most weight on a word two or more tokens back."""
     layers = trace.layers("decoder")
     rows = np.stack([layer.weights[:, query] for layer in layers])  # [layer, head, key]
     wordy = [not key.special and key.text.strip().isalnum() for key in layers[0].keys]
     far = np.arange(len(wordy)) < query - 1
     index, head, key = map(int, np.unravel_index((rows * wordy * far).argmax(), rows.shape))
     layer, angles = layers[index], trace.decoder.positions if trace.decoder else None
-    assert layer.q is not None and layer.k is not None
+    assert layer.q is not None and layer.k is not None and layer.scale is not None
     assert layer.v is not None and layer.z is not None and angles is not None
-    place = {"layer": layer.layer, "head": head, "query": query, "key": key, "scale": layer.scale}
-    sizes = {"layers": len(layers), "heads": len(rows[0]), "kvHeads": layer.kv_heads}
     return (
-        {"place": place, "sizes": sizes | {"width": layer.q.shape[-1]}},
+        ExampleHead(layer.layer, head, query, key, layer.scale),
+        ChatSizes(len(layers), len(rows[0]), layer.kv_heads, layer.q.shape[-1]),
         {
             "queries": layer.q[:, query],  # [head, d_k]
             "keys": layer.k[:, key],
@@ -77,48 +70,47 @@ def one_head(trace: Trace, query: int) -> Facts:
     )
 
 
-def blocks(backend: Backend, trace: Trace, step: int) -> Facts:
-    """The residual stream at every layer, and all that three of the blocks do to it."""
-    from model.backends.hub.blocks import gated_blocks
-
-    read = trace.attention("decoder").keys[: trace.steps[step].position + 1]
-    found = gated_blocks(backend, [token.id for token in read])
-    opened = sorted({0, len(found) // 2, len(found) - 1})
-    lengths = {
-        name: [float(getattr(block, name).norm()) for block in found]
-        for name in ("input", "attended", "fed", "output")
-    }
-    guesses = [layer[step] for layer in logit_lens(backend, trace)]
-    return {"opened": opened, "lengths": lengths, "guesses": guesses}, {
-        f"{layer}/{name}": values.numpy()
-        for layer in opened
-        for name, values in vars(found[layer]).items()
-    }
-
-
-def first_token(trace: Trace) -> Facts:
-    """The attention that the first token gets in each layer, and how short its value is."""
+def first_token(trace: Trace) -> FirstToken:
     layers = trace.layers("decoder")
     norms = np.stack([np.linalg.norm(each.v, axis=-1) for each in layers if each.v is not None])
-    return {
-        "sink": {
-            "shares": [float(layer.weights[:, 1:, 0].mean()) for layer in layers],
-            "even": float((1 / layers[0].mask[1:].sum(axis=1)).mean()),
-            "value": float(norms[:, :, 0].mean() / norms[:, :, 1:].mean()),
-        }
-    }, {}
+    return FirstToken(
+        shares=[float(layer.weights[:, 1:, 0].mean()) for layer in layers],
+        even=float((1 / layers[0].mask[1:].sum(axis=1)).mean()),
+        value=float(norms[:, :, 0].mean() / norms[:, :, 1:].mean()),
+    )
 
 
-def chat_facts(backend: Backend, trace: Trace) -> Facts:
-    step = telling_step(trace)
-    parts = (
-        predictions(backend, trace),
-        open_choice(backend, trace),
-        one_head(trace, trace.steps[step].position),
-        blocks(backend, trace, step),
-        first_token(trace),
+@torch.inference_mode()
+def chat_facts(backend: Backend, trace: Trace) -> tuple[ChatHeader, Arrays]:
+    from model.backends.hub.blocks import gated_blocks
+
+    # A trace predicts only the reply's tokens. One more pass predicts the prompt's too.
+    reading = read_request(backend, trace.request)
+    names = names_of(backend, reading, trace)
+    tokens = names.tokens
+    ids, prompt = [token.id for token in tokens], len(reading.opening)
+    logits = one_pass(backend, reading, Experiment(), ids[prompt:-1], len(ids) - 1)[0]
+    probabilities = logits.softmax(dim=-1)  # [position, vocab]
+
+    step = example_step(trace)
+    query = trace.steps[step].position
+    place, sizes, arrays = one_head(trace, query)
+    choice, arrays["logits"] = uncertain_step(names, trace)
+    blocks = gated_blocks(backend, ids[: query + 1])
+    opened = sorted({0, len(blocks) // 2, len(blocks) - 1})
+    for layer in opened:
+        arrays |= {f"{layer}/{name}": part.numpy() for name, part in vars(blocks[layer]).items()}
+    header = ChatHeader(
+        tokens=tokens,
+        prompt=prompt,
+        expected=top_candidates(probabilities, names, range(1, len(tokens)), 5),
+        actual=probabilities[range(len(logits)), ids[1:]].tolist(),
+        choice=choice,
+        place=place,
+        sizes=sizes,
+        opened=opened,
+        lengths={n: [float(getattr(each, n).norm()) for each in blocks] for n in get_args(Stream)},
+        guesses=[layer[step] for layer in logit_lens(backend, trace)],
+        sink=first_token(trace),
     )
-    return (
-        {name: value for header, _ in parts for name, value in header.items()},
-        {name: value for _, arrays in parts for name, value in arrays.items()},
-    )
+    return header, arrays

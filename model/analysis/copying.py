@@ -6,14 +6,14 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from model.analysis.chat_anatomy import Facts
+from model.analysis.facts import CopyingHead, CopyingHeader, HeadsOff
 from model.analysis.heads import HeadScore, all_scores
 from model.analysis.measure import one_pass
 from model.backends.base import Backend
 from model.support.errors import HeedmapError
 from model.trace.planning import read_request
 from model.trace.probes import Experiment
-from model.trace.records import Trace
+from model.trace.records import Array, Trace
 from model.trace.request import Request, Search, Switches
 
 FEWEST_TOKENS, MOST_TOKENS = 4, 12
@@ -29,7 +29,7 @@ def said_twice(backend: Backend, phrase: str) -> Request:
     if not FEWEST_TOKENS <= len(once) <= MOST_TOKENS or len(set(once)) < len(once):
         raise HeedmapError(
             f"The phrase has {len(once)} tokens, {len(set(once))} of them different. Give "
-            f"{FEWEST_TOKENS} to {MOST_TOKENS}, with none repeated: short, common words."
+            f"{FEWEST_TOKENS} to {MOST_TOKENS}, with none repeated: short, common English words."
         )
     return Request("", ids=(opening[-1], *once, *once), search=Search(max_new_tokens=0))
 
@@ -43,7 +43,7 @@ def _ranked(trace: Trace, pattern: str) -> list[HeadScore]:
     return sorted(scored, key=lambda each: -each.score)
 
 
-def _stand_ins(ranking: Sequence[HeadScore], count: int) -> list[HeadScore]:
+def _controls(ranking: Sequence[HeadScore], count: int) -> list[HeadScore]:
     """As many other heads from the same layers: those least like the pattern."""
     spare = list(reversed(ranking[count:]))
     return [
@@ -63,22 +63,21 @@ def _next_probabilities(
     return logits.softmax(dim=-1)[range(len(logits)), request.ids[1:]].tolist()
 
 
-def copying_facts(backend: Backend, trace: Trace) -> Facts:
+def copying_facts(backend: Backend, trace: Trace) -> tuple[CopyingHeader, dict[str, Array]]:
     """`trace` is of a request from `said_twice`."""
     previous, induction = (_ranked(trace, name) for name in ("previous-token", "induction"))
     intact = _next_probabilities(backend, trace.request, [])
-    choices = {
+    choices: dict[HeadsOff, list[list[HeadScore]]] = {
         "previous": [previous[:count] for count in HEADS_OFF],
         "induction": [induction[:count] for count in HEADS_OFF],
-        "others": [_stand_ins(induction, count) for count in HEADS_OFF],
+        "others": [_controls(induction, count) for count in HEADS_OFF],
     }
     without = {
         name: [_next_probabilities(backend, trace.request, off) if off else intact for off in sets]
         for name, sets in choices.items()
     }
-    best = {"previous": previous[0], "induction": induction[0]}
-    header = {"tokens": trace.attention("decoder").keys, "best": best, "counts": HEADS_OFF}
-    return {**header, "without": without}, {
+    best: dict[CopyingHead, HeadScore] = {"previous": previous[0], "induction": induction[0]}
+    return CopyingHeader(trace.attention("decoder").keys, best, HEADS_OFF, without), {
         name: trace.attention("decoder", head.layer).weights[head.head]
         for name, head in best.items()
     }

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from model.backends.hub.lens import Lens
     from model.backends.hub.writer import HubWriter
 
-_LOUD = 1e9
+_NOISE_SCALE = 1e9
 
 
 def direct_refusal(backend: Backend) -> str:
@@ -29,7 +29,7 @@ def direct_refusal(backend: Backend) -> str:
     if not isinstance(backend, Writer):
         return "this model's answer comes through layers that mix what its heads put out"
     if "lens" in backend.hidden:
-        return "the path from this model's last layer to its logits could not be verified"
+        return "Heedmap cannot follow the path from this model's last layer to its logits"
     lens: Lens | None = getattr(backend, "lens", None)
     if lens and lens.soft_cap:
         return "this model caps its logits, so they are no sum of parts"
@@ -38,8 +38,8 @@ def direct_refusal(backend: Backend) -> str:
     return ""
 
 
-class _Shout(Probe):
-    """Has every decoder head put out noise so loud that all else in the stream is drowned."""
+class _HugeNoise(Probe):
+    """Replaces every decoder head's z with noise so large that the rest is negligible."""
 
     def __init__(self) -> None:
         self.z: dict[Site, Tensor] = {}
@@ -48,20 +48,20 @@ class _Shout(Probe):
     def edit(self, site: Site, name: str, value: Any) -> Any:
         if name != "z" or site[0] == "encoder":
             return value
-        self.z[site] = _LOUD * torch.randn(value.shape, generator=self.generator)[0]
+        self.z[site] = _NOISE_SCALE * torch.randn(value.shape, generator=self.generator)[0]
         return self.z[site][None]
 
 
 @torch.inference_mode()
 def _heads_add_up(backend: "HubWriter") -> bool:
-    """The stream ends as the sum of the shouts only if nothing stands in any head's way."""
+    """The last residual stream is the sum of the noise only if nothing rescales a head's output."""
     reading = read_request(backend, Request(backend.description.examples[0]))
-    shout, tape = _Shout(), Tape()
+    noise, tape = _HugeNoise(), Tape()
     with tape.recording(backend.network):
-        backend.start(reading, shout).feed(torch.tensor([[reading.opening[0].id]]), 1)
-    if not shout.z or not shout.z.keys() <= backend.output_matrices.keys():
+        backend.start(reading, noise).feed(torch.tensor([[reading.opening[0].id]]), 1)
+    if not noise.z or not noise.z.keys() <= backend.output_matrices.keys():
         return False
-    total = torch.cat([_written(backend, site, z) for site, z in shout.z.items()]).sum(dim=0)
+    total = torch.cat([_written(backend, site, z) for site, z in noise.z.items()]).sum(dim=0)
     stream = tape.last_stream
     return total.shape == stream.shape and bool((total - stream).norm() <= 1e-3 * stream.norm())
 
@@ -73,7 +73,7 @@ def _written(backend: "HubWriter", site: Site, z: Tensor) -> Tensor:
 
 
 def _through_norm(norm: nn.Module, part: Tensor, whole: Tensor) -> Tensor:
-    """The part's share of norm(whole), found by norming it at the whole's size."""
+    """The part's share of norm(whole): the norm applied to it with the whole's scale held fixed."""
     offset = norm(torch.zeros_like(whole))
     centres = torch.allclose(norm(torch.ones_like(whole)), offset, atol=1e-3)  # unlike RMSNorm
 
@@ -88,7 +88,7 @@ def _through_norm(norm: nn.Module, part: Tensor, whole: Tensor) -> Tensor:
 
 
 def direct_contributions(
-    backend: Backend, measure: Measure, outputs: dict[Site, Tensor], stream: Tensor
+    backend: Backend, measure: Measure, outputs: dict[Site, Tensor], tape: Tape
 ) -> dict[Site, list[float]]:
     """For each of the decoder's layers, what each head adds to the answer's logit over its rival's.
 
@@ -104,8 +104,8 @@ def direct_contributions(
     directions = lens.scale * (vectors[list(measure.answer)] - rival)  # [prediction, d_model]
     contributions = {}
     for site, z in outputs.items():
-        if site[0] != "encoder":  # whose heads reach the output only through cross-attention
+        if site[0] != "encoder":  # its heads reach the output only through cross-attention
             written = _written(writer, site, z[:, -predictions:])
-            normed = _through_norm(lens.norm, written, stream[-predictions:])
+            normed = _through_norm(lens.norm, written, tape.last_stream[-predictions:])
             contributions[site] = (normed * directions).sum(dim=(1, 2)).tolist()
     return contributions

@@ -9,8 +9,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from model.analysis.cause import Cause
 from model.analysis.direct import direct_contributions
+from model.analysis.effects_options import EffectsOptions
 from model.analysis.heads import HeadScore
 from model.analysis.measure import choose_measure
 from model.analysis.replay import Tape
@@ -71,21 +71,23 @@ class _Swap(Experiment):
         return value
 
 
-class Study:
+class EffectsRun:
     """The intact run, from which the heads are then tested a batch at a time.
 
-    It does not hold the model, so that keeping a study never keeps a closed model in memory.
+    It does not hold the model, so caching it never keeps a closed model in memory.
     """
 
     @torch.inference_mode()
     def __init__(
-        self, backend: Backend, request: Request, cause: Cause, traced: Callable[[], Trace]
+        self,
+        backend: Backend,
+        request: Request,
+        options: EffectsOptions,
+        traced: Callable[[], Trace],
     ) -> None:
         self.switches, self.reading = request.switches, read_request(backend, request)
-        other = _other_reading(backend, request, self.reading, cause)
-        self.measure = measure = choose_measure(
-            backend, request, cause.answer, cause.against, traced
-        )
+        other = _other_reading(backend, request, self.reading, options)
+        self.measure = measure = choose_measure(backend, request, options, traced)
         self.tape = Tape()
         intact = _Outputs(self.switches, self.tape)
         with self.tape.recording(backend.network):
@@ -102,8 +104,8 @@ class Study:
         self.substitutes: dict[Site, Tensor] = {}
         self.value_on_other: float | None = None
 
-        if cause.method == "direct":
-            direct = direct_contributions(backend, measure, intact.z, self.tape.last_stream)
+        if options.method == "direct":
+            direct = direct_contributions(backend, measure, intact.z, self.tape)
             self.batches = _batches({site: intact.z[site] for site in direct}, math.inf)
             self.scores = {each: direct[each.kind, each.layer] for each in self.batches}
             return
@@ -115,11 +117,11 @@ class Study:
             self.layers_before = dict.fromkeys(self.layers_before, 0)
 
     def _can_skip(self, backend: Backend) -> bool:
-        """Some networks' layers hand each other more than they return, such as shared keys."""
+        """Whether a replay gives the same value. It fails if layers share state, such as keys."""
         try:
             with self.tape.replaying(max(self.layers_before.values()), 1):
                 logits = self.measure.logits(backend, self.reading, Experiment(self.switches))
-        except Exception:  # and a skipped one may then be missed in any way
+        except Exception:  # the missing state can cause any sort of error
             return False
         return math.isclose(self.measure.of(logits).item(), self.value, rel_tol=1e-5, abs_tol=1e-5)
 
@@ -145,26 +147,26 @@ def _batches(outputs: dict[Site, Tensor], most: float) -> list[Batch]:
     for kind in KINDS:
         for layer in sorted(layer for found, layer in outputs if found == kind):
             heads = len(outputs[kind, layer])
-            size = math.ceil(heads / max(1, math.ceil(heads / most)))  # even parts
+            size = math.ceil(heads / max(1, math.ceil(heads / most)))  # batches of equal size
             starts = range(0, heads, size)
             batches += [Batch(kind, layer, range(at, min(heads, at + size))) for at in starts]
     return batches
 
 
 def _other_reading(
-    backend: Backend, request: Request, reading: Reading, cause: Cause
+    backend: Backend, request: Request, reading: Reading, options: EffectsOptions
 ) -> Reading | None:
-    if cause.method != "patch":
-        if cause.other:
+    if options.method != "patch":
+        if options.other:
             raise HeedmapError("The other text only applies with method='patch'.")
         return None
-    if not cause.other.strip():
+    if not options.other.strip():
         raise HeedmapError(
             "Patching needs another text to take each head's output from. "
             "Give the same text with one word changed."
         )
     try:
-        other = read_request(backend, replace(request, text=cause.other, ids=()))
+        other = read_request(backend, replace(request, text=options.other, ids=()))
     except HeedmapError as error:
         raise HeedmapError(f"The other text cannot be used. {error}") from None
     ours, theirs = (each.source or each.opening for each in (reading, other))
@@ -176,7 +178,7 @@ def _other_reading(
     if [piece.id for piece in ours] == [piece.id for piece in theirs]:
         raise HeedmapError("The model reads both texts as the same tokens. Change a word in one.")
     mask = backend.description.mask_token
-    if mask and request.text.count(mask) != cause.other.count(mask):
+    if mask and request.text.count(mask) != options.other.count(mask):
         raise HeedmapError(f"Both texts need {mask} as many times. Reword one of them.")
     return other
 
@@ -200,7 +202,7 @@ def _differences(ours: Sequence[Piece], theirs: Sequence[Piece]) -> str:
 def head_effects(
     backend: Backend,
     subject: Request | Trace,
-    cause: Cause,
+    options: EffectsOptions,
     on_progress: Callable[[float], object] | None = None,
 ) -> list[HeadScore]:
     """Every head's effect, largest first. `on_progress` is told the share done, and may raise."""
@@ -209,11 +211,11 @@ def head_effects(
     def traced() -> Trace:
         return subject if isinstance(subject, Trace) else run_trace(backend, request)
 
-    study = Study(backend, request, cause, traced)
-    total = sum(len(batch.heads) for batch in study.batches)
+    run = EffectsRun(backend, request, options, traced)
+    total = sum(len(batch.heads) for batch in run.batches)
     scores: list[HeadScore] = []
-    for batch in study.batches:
-        scores += study.test(backend, batch)
+    for batch in run.batches:
+        scores += run.test(backend, batch)
         if on_progress:
             on_progress(len(scores) / total)
     return sorted(scores, key=lambda head: -head.score)

@@ -5,9 +5,10 @@ from dataclasses import replace
 import torch
 
 from model.analysis.measure import one_pass
-from model.backends.base import Backend, Writer
+from model.backends.base import Backend, Reading, Writer
 from model.support.errors import HeedmapError
 from model.trace.assembly import top_candidates
+from model.trace.naming import Names
 from model.trace.planning import read_request
 from model.trace.probes import Experiment
 from model.trace.records import Candidate, Trace
@@ -28,6 +29,12 @@ def output_log_probabilities(backend: Backend, trace: Trace, switches: Switches)
     return logits.log_softmax(dim=-1)[range(len(chosen)), chosen].tolist()
 
 
+def names_of(backend: Backend, reading: Reading, trace: Trace) -> Names:
+    """For the decoder's opening and all that it wrote."""
+    written = backend.pieces([token.id for token in trace.predicted])
+    return Names([*reading.opening, *written], backend.piece)
+
+
 @torch.inference_mode()
 def logit_lens(backend: Backend, trace: Trace) -> list[list[Candidate]]:
     """[layer][step]: the token that would win if the decoder stopped at that layer."""
@@ -38,7 +45,8 @@ def logit_lens(backend: Backend, trace: Trace) -> list[list[Candidate]]:
     if reason := trace.hidden.get("lens"):
         raise HeedmapError(f"{trace.model} has no logit lens. {reason}")
     reading = read_request(backend, trace.request)
-    ids = [token.id for token in trace.decoder.tokens]
-    logits = backend.layer_logits(reading, ids, len(trace.steps), trace.request.switches)
-    tops = (top_candidates(layer.softmax(dim=-1), backend.label, 1) for layer in logits)
+    logits = backend.layer_logits(reading, trace)
+    names = names_of(backend, reading, trace)
+    positions = [step.position + 1 for step in trace.steps]
+    tops = (top_candidates(layer.softmax(dim=-1), names, positions, 1) for layer in logits)
     return [[best for (best,) in top] for top in tops]

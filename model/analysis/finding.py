@@ -2,25 +2,24 @@
 
 import inspect
 import itertools
-import math
 import random
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 import numpy as np
 
 from model.analysis.heads import PATTERNS, HeadScore, Pattern, Scorer, find_pattern, rank_links
+from model.analysis.survey import HeadSummary, rank_heads
 from model.backends.base import Backend
 from model.support.errors import HeedmapError
 from model.support.text import normalize
 from model.trace.planning import read_request
 from model.trace.records import Array, Attention, Trace
-from model.trace.request import Kind, Request, Search, checked
+from model.trace.request import Request, Search, checked
 from model.trace.running import run_trace
 from model.trace.tokens import Token
 
 MOST_TEXTS = 10_000
-STRONGEST = 3
 _PARAGRAPH = (
     "The ferry left the harbour a little after seven, while the town was still asleep. "
     "A woman on deck poured tea for her two children and pointed at the hills. By noon the "
@@ -30,63 +29,29 @@ _REPEATED_TOKENS = 25
 _SEEDS = 5
 
 
-@dataclass(frozen=True)
-class HeadSummary(HeadScore):
-    """`score` is the mean over the texts on which the pattern could show."""
-
-    spread: float = 0.0  # their standard deviation
-    count: int = 1  # how many there were
-    strongest: tuple[tuple[str, float], ...] = field(default=(), repr=False)  # (text, score)
-
-
-class _Tally:
-    """One head's scores so far, in constant space (Welford's method)."""
-
-    def __init__(self) -> None:
-        self.count, self.mean, self.squares = 0, 0.0, 0.0
-        self.strongest: list[tuple[str, float]] = []
-
-    def add(self, text: str, score: float) -> None:
-        self.count += 1
-        surprise = score - self.mean
-        self.mean += surprise / self.count
-        self.squares += surprise * (score - self.mean)
-        ranked = sorted([*self.strongest, (text, score)], key=lambda each: -each[1])
-        self.strongest = ranked[:STRONGEST]
-
-    def summary(self, kind: Kind, layer: int, head: int, quoting: bool) -> HeadSummary:
-        spread = math.sqrt(max(0.0, self.squares) / self.count)
-        strongest = tuple(self.strongest) if quoting else ()
-        return HeadSummary(kind, layer, head, self.mean, spread, self.count, strongest)
-
-
 def find_heads(
-    backend: Backend, pattern: str | Scorer, text: str | Iterable[str] | None = None
+    backend: Backend | None, pattern: str | Scorer, text: str | Iterable[str] | Trace | None = None
 ) -> list[HeadSummary]:
-    """Rank the heads by a pattern, best first, on built-in text, one text or many."""
+    """Rank the heads by a pattern, best first, on built-in text, one text, many, or a trace."""
     named: Pattern | None = None
     if callable(pattern):
         scorer = _checked_scorer(pattern)
     else:
         named = find_pattern(pattern)
         scorer = named.score
-    tallies: dict[tuple[Kind, int, int], _Tally] = {}
-    for trace in _traces(backend, named, text):  # one at a time, and none is kept
-        for attention in trace.attentions:
-            scores = scorer(attention, trace)
-            for head, score in enumerate(() if scores is None else scores.tolist()):
-                if math.isfinite(score):
-                    tally = tallies.setdefault((attention.kind, attention.layer, head), _Tally())
-                    tally.add(trace.request.text, score)
-    if not tallies:
+    heads = rank_heads(
+        (trace.request.text, (attention.kind, attention.layer), scorer(attention, trace))
+        for trace in _traces(backend, named, text)  # one at a time, and none is kept
+        for attention in trace.attentions
+    )
+    if not heads:
         if named is None:
             raise HeedmapError("Your pattern gave only None or NaN. Try it on other text.")
         raise HeedmapError(
             f"No head can show the pattern {pattern!r} here. It is defined as: "
             f"{named.definition} Try another pattern, model or text."
         )
-    heads = [tally.summary(*head, quoting=text is not None) for head, tally in tallies.items()]
-    return sorted(heads, key=lambda head: -head.score)
+    return [replace(head, strongest=()) for head in heads] if text is None else heads
 
 
 def _checked_scorer(function: Scorer) -> Scorer:
@@ -112,14 +77,17 @@ def _checked_scorer(function: Scorer) -> Scorer:
 
 
 def text_alone(backend: Backend, text: str) -> Request:
-    """The request for one text of many. A language model's own words would dilute it."""
+    """The request for one text of many. A language model reads it, and writes nothing more."""
     continues = backend.description.task == "continue"
     return Request(text, search=Search(max_new_tokens=0) if continues else Search())
 
 
-def _traces(backend: Backend, pattern: Pattern | None, text: object) -> Iterator[Trace]:
+def _traces(backend: Backend | None, pattern: Pattern | None, text: object) -> Iterator[Trace]:
+    if isinstance(text, Trace):
+        return iter([text])
+    assert backend
     if text is None:
-        return _probe_traces(backend, pattern)
+        return _built_in_traces(backend, pattern)
     if isinstance(text, str | bytes) or not isinstance(text, Iterable):
         return iter([run_trace(backend, checked({"text": text}, Request))])
     return (run_trace(backend, text_alone(backend, each)) for each in _checked_texts(backend, text))
@@ -145,7 +113,7 @@ def _checked_texts(backend: Backend, given: Iterable[object]) -> list[str]:
     return usable
 
 
-def _probe_traces(backend: Backend, pattern: Pattern | None) -> Iterator[Trace]:
+def _built_in_traces(backend: Backend, pattern: Pattern | None) -> Iterator[Trace]:
     """Traces of built-in text on which the pattern can show."""
     about = backend.description
     if pattern in (PATTERNS["induction"], PATTERNS["duplicate-token"]):
@@ -156,10 +124,10 @@ def _probe_traces(backend: Backend, pattern: Pattern | None) -> Iterator[Trace]:
 
 
 def _repeated_random_tokens(backend: Backend, seed: int) -> Trace:
-    """Random tokens, twice. Only a head that looks back can profit from the repeat."""
+    """Random tokens, twice: the usual test for induction and duplicate-token heads."""
     about = backend.description
     rng = random.Random(seed)
-    pieces = map(backend.piece, rng.sample(range(backend.vocab_size), min(backend.vocab_size, 900)))
+    pieces = map(backend.piece, rng.sample(range(backend.shared_ids), min(backend.shared_ids, 900)))
     words = [
         p.id for p in pieces if not p.special and p.data.strip().decode(errors="ignore").isalnum()
     ]

@@ -58,9 +58,14 @@ def _ordinary(tokens: Sequence[Token]) -> Array:
     return np.array([not token.special for token in tokens])
 
 
+def sink_keys(attention: Attention) -> list[int]:
+    """The special tokens, and the first token too in a decoder or where none is special."""
+    special = [at for at, token in enumerate(attention.keys) if token.special]
+    return sorted({0, *special}) if attention.kind == "decoder" or not special else special
+
+
 def _sink(attention: Attention, trace: Trace) -> Array | None:
-    sinks = ~_ordinary(attention.keys)
-    sinks[0] |= attention.kind == "decoder" or not sinks.any()
+    sinks = sink_keys(attention)
     rows = attention.mask.sum(axis=1) > 1  # a query with one key has no choice
     if not rows.any():
         return None
@@ -73,7 +78,8 @@ def _broad(attention: Attention, trace: Trace) -> Array | None:
     rows = choices > 1
     if not rows.any():
         return None
-    entropy = np.stack([-(w * np.log(w + 1e-30)).sum(axis=1) for w in attention.weights])
+    logs = attention.weights + np.float32(1e-30)
+    entropy = -np.einsum("hqk,hqk->hq", attention.weights, np.log(logs, out=logs))
     relative: Array = (entropy[:, rows] / np.log(choices[rows])).mean(axis=1)
     return relative.clip(0, 1)
 
@@ -96,8 +102,10 @@ def _likeness(trace: Trace) -> Array | None:
     """[output, source]: a word and its translation have similar embeddings."""
     if not (trace.predicted and trace.encoder and trace.decoder) or len(trace.decoder.tokens) < 3:
         return None
-    written, source = trace.decoder.embeddings[1:], trace.encoder.embeddings
-    alike: Array = np.maximum(0, _directions(written) @ _directions(source).T)
+    written, source = trace.decoder.embeddings, trace.encoder.embeddings
+    if written is None or source is None:
+        return None
+    alike: Array = np.maximum(0, _directions(written[1:]) @ _directions(source).T)
     return alike
 
 
@@ -107,11 +115,11 @@ def _alignment(attention: Attention, trace: Trace) -> Array | None:
     words = attention.weights[:, _ordinary(attention.queries)][:, :, _ordinary(attention.keys)]
     if not words.size:
         return None
-    # Sharp rows alone would reward a head that always stares at the same word.
+    # Columns must be sharp too, or a head that always picks the same word would score well.
     score: Array = np.sqrt(words.max(axis=2).mean(axis=1) * words.max(axis=1).mean(axis=1))
     if (alike := _likeness(trace)) is None:
         return score
-    # Some heads are just as sharp but a step behind, on the word already written.
+    # Mark down a head that attends to the source of the previous output token, not of the next.
     ahead, behind = (
         (w * alike).sum(axis=(1, 2)) for w in (attention.weights[:, :-1], attention.weights[:, 1:])
     )
@@ -121,7 +129,7 @@ def _alignment(attention: Attention, trace: Trace) -> Array | None:
 
 def _finite(score: Array | None) -> Array | None:
     """A head whose weights are NaN, as a faulty network's may be, shows no pattern."""
-    return None if score is None else np.nan_to_num(score, nan=0, posinf=0, neginf=0)
+    return None if score is None else np.where(np.isfinite(score), score, 0)
 
 
 @dataclass(frozen=True)
@@ -161,7 +169,7 @@ def all_scores(attention: Attention, trace: Trace) -> dict[str, Array | None]:
 
 
 def find_pattern(name: str) -> Pattern:
-    spelled = str(name).lower().replace("_", "-").replace(" ", "-").removeprefix("word-")
+    spelled = str(name).lower().replace("_", "-").replace(" ", "-")
     if spelled not in PATTERNS:
         raise HeedmapError(f"There is no pattern {name!r}. Choose from {', '.join(PATTERNS)}.")
     return PATTERNS[spelled]
@@ -172,7 +180,7 @@ def opening_head(trace: Trace) -> HeadScore:
     alike = _likeness(trace)
 
     def merit(head: HeadScore) -> float:
-        """A sharp head may follow the source's order, and so miss where the languages differ."""
+        """Prefer a head whose strongest keys resemble the output to one that just goes in order."""
         if head.kind != "cross" or alike is None:
             return head.score
         favourites = trace.attention("cross", head.layer).weights[head.head, :-1].argmax(axis=1)
@@ -192,7 +200,7 @@ def opening_head(trace: Trace) -> HeadScore:
 
 def rank_links(trace: Trace, kind: Kind, query: int, key: int) -> list[HeadScore]:
     """Heads by their weight from one token to another, strongest first."""
-    first = (trace.layers(kind) or (trace.attention(kind),))[0]  # the latter names the kinds
+    first = (trace.layers(kind) or (trace.attention(kind),))[0]  # raises if it has no such kind
     row = checked_index(query, len(first.queries), "query position")
     column = checked_index(key, len(first.keys), "key position")
     ranked = [

@@ -7,16 +7,19 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
+from model.analysis.effects_options import EffectsOptions
 from model.backends.base import Backend, Reader, Reading, Writer
 from model.probe import Probe
 from model.support.errors import HeedmapError
+from model.trace.naming import Names
 from model.trace.planning import plan_output, read_request
 from model.trace.probes import Experiment
 from model.trace.records import Trace
 from model.trace.request import Request, Search
-from model.trace.tokens import label_tokens, output_text
+from model.trace.tokens import in_word, label_tokens, output_text
 
 _LONGEST_QUOTE = 60
+_WORDS_BEFORE = 4  # that are quoted to say where an answer stands
 
 
 @dataclass(frozen=True)
@@ -29,13 +32,14 @@ class Measure:
     rival: int | None = None  # with a rival, there is one row
     rival_subject: str = ""
     written: tuple[int, ...] = ()  # what a model that writes is given after its opening
-    competes: bool = True  # false for a score or a label that no softmax weighs against others
+    competes: bool = True  # False if there is no softmax: a regression, or independent labels
+    where: str = ""  # its place in the output, in words
 
     @property
     def name(self) -> str:
         if self.rival is not None:
-            return f"logit of {self.subject} − logit of {self.rival_subject}"
-        return f"{'log-probability' if self.competes else 'logit'} of {self.subject}"
+            return f"logit of {self.subject} − logit of {self.rival_subject}{self.where}"
+        return f"{'log-probability' if self.competes else 'logit'} of {self.subject}{self.where}"
 
     def logits(self, backend: Backend, reading: Reading, probe: Probe, copies: int = 1) -> Tensor:
         return one_pass(backend, reading, probe, self.written, len(self.rows), copies)
@@ -52,18 +56,19 @@ class Measure:
 
 
 def choose_measure(
-    backend: Backend, request: Request, answer: str, against: str, traced: Callable[[], Trace]
+    backend: Backend, request: Request, options: EffectsOptions, traced: Callable[[], Trace]
 ) -> Measure:
     """With no `answer`, the model's own output is the answer."""
     reading = read_request(backend, request)
     if isinstance(backend, Writer):
-        return _for_writing(backend, request, reading, answer, against, traced)
+        return _for_writing(backend, request, reading, options, traced)
     assert isinstance(backend, Reader)
+    answer, against = options.answer, options.against
     logits = one_pass(backend, reading, Experiment(request.switches))[0]
     own, about = logits.argmax(dim=-1).tolist(), backend.description
     if about.task == "fill":
         return _for_masks(backend, request, reading, own, answer, against)
-    answers = backend.verdict(reading, logits).answers
+    answers = backend.prediction(reading, logits).answers
     if about.task == "classify":
         total = sum(each.probability for each in answers)
         competes = len(answers) > 1 and math.isclose(total, 1, abs_tol=1e-5)
@@ -112,7 +117,7 @@ def _spelled(backend: Backend, ids: Sequence[int]) -> str:
     return _quoted(output_text(tokens) or " ".join(token.label for token in tokens))
 
 
-def _parting(answer: Sequence[int], rival: Sequence[int]) -> int:
+def _first_difference(answer: Sequence[int], rival: Sequence[int]) -> int:
     """Where two answers first differ. Only there do they compete for the same prediction."""
     for at, (ours, theirs) in enumerate(zip(answer, rival, strict=False)):
         if ours != theirs:
@@ -123,40 +128,70 @@ def _parting(answer: Sequence[int], rival: Sequence[int]) -> int:
     )
 
 
+def _where(backend: Backend, before: Sequence[int]) -> str:
+    if not before:
+        return ", at the start of the output"
+    text = output_text(label_tokens(backend.pieces(before))).strip()
+    end = " ".join(text.split()[-_WORDS_BEFORE:])[2 - _LONGEST_QUOTE :]
+    return f", after {_quoted(end if end == text else f'…{end}')}"
+
+
 def _for_writing(
     backend: Writer,
     request: Request,
     reading: Reading,
-    answer: str,
-    against: str,
+    options: EffectsOptions,
     traced: Callable[[], Trace],
 ) -> Measure:
-    def tokens_of(text: str) -> tuple[int, ...]:
+    # A translator may have to begin with a fixed token, which is no part of an answer.
+    given = len(reading.forced_start)
+    own = traced().predicted if options.place or not options.answer else ()
+    own_ids = tuple(token.id for token in own)
+    start, stop = options.place or (given, len(own))
+    if options.place and not given <= start < stop <= len(own):
+        raise HeedmapError("The output has no word at that place. Choose another.")
+
+    def written(text: str) -> tuple[int, ...]:
         forced = replace(request, target=text, carry_on=True, search=Search())
         try:
             return plan_output(backend, forced, reading).forced
         except HeedmapError as error:
-            raise HeedmapError(f"An answer is too long, or cannot be written. {error}") from None
+            raise HeedmapError(f"The model cannot write {_quoted(text)}. {error}") from None
 
-    # A translator may have to begin with a fixed token, which is no part of an answer.
-    given = len(reading.forced_start)
-    ids = tokens_of(answer) if answer else tuple(token.id for token in traced().predicted)
-    if len(ids) <= given:
+    def tokens_of(text: str) -> tuple[int, ...]:
+        """The output up to the place, then the text. A word's tokens depend on what precedes it."""
+        if not (before := output_text(own[given:start])).strip():
+            return (*own_ids[:start], *written(text)[given:]) if start > given else written(text)
+        has_space = own[start].text.startswith(" ") or in_word(before[-1])
+        lead = written(before)
+        whole = written(before + " " * (has_space and in_word(text[0])) + text)
+        if whole[: len(lead)] != lead:
+            raise HeedmapError(
+                f"The model would join {_quoted(text)} to the token before this place. "
+                "Choose the word before, and type both."
+            )
+        return own_ids[:start] + whole[len(lead) :]
+
+    ids = tokens_of(options.answer) if options.answer else own_ids[:stop]
+    if len(ids) <= start:
         raise HeedmapError(
             "The answer has no tokens. Type a word."
-            if answer
+            if options.answer
             else "The model writes nothing here. Name an answer, or allow some new tokens."
         )
-    if not against:
-        wanted = ids[given:]
-        return Measure(
-            _spelled(backend, wanted), tuple(range(len(wanted))), wanted, written=ids[:-1]
-        )
-    rival = tokens_of(against)
-    at = _parting(ids, rival)
-    names = [_quoted(backend.label(each[at])) for each in (ids, rival)]
-    after = f" after {_spelled(backend, ids[given:at])}" if at > given else ""
-    return Measure(names[0], (0,), (ids[at],), rival[at], names[1] + after, written=ids[:at])
+    if not options.against:
+        wanted, is_whole = ids[start:], not (options.answer or options.place)
+        where = "" if is_whole else _where(backend, ids[given:start])
+        rows = tuple(range(len(wanted)))
+        return Measure(_spelled(backend, wanted), rows, wanted, written=ids[:-1], where=where)
+    rival = tokens_of(options.against)
+    at = _first_difference(ids, rival)
+    ours, theirs = (
+        _quoted(label_tokens([*reading.opening, *backend.pieces(each)])[at - len(each)].marked)
+        for each in (ids, rival)
+    )
+    where = _where(backend, ids[given:at])
+    return Measure(ours, (0,), (ids[at],), rival[at], theirs, ids[:at], where=where)
 
 
 def _for_masks(
@@ -184,8 +219,10 @@ def _for_masks(
     if not against:
         return Measure(_spelled(backend, ids), tuple(range(len(ids))), tuple(ids))
     rival = tokens_of(against)
-    at = _parting(ids, rival)
-    names = [_quoted(backend.label(each[at])) for each in (ids, rival)]
+    at = _first_difference(ids, rival)
+    places = [i for i, piece in enumerate(reading.source) if piece.data.strip() == mask.encode()]
+    in_text = Names(reading.source, backend.piece)
+    names = [_quoted(in_text.at(places[at], each[at])) for each in (ids, rival)]
     return Measure(names[0], (at,), (ids[at],), rival[at], names[1])
 
 

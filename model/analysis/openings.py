@@ -6,6 +6,7 @@ matter to a point have length 1.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -14,8 +15,14 @@ from model.trace.records import Array, Trace
 from model.trace.request import Kind
 from model.trace.tokens import Token
 
-# A favourite this strong stands out, and still leaves the other values something to add to z.
-TELLING_WEIGHT = 0.7
+Point = Literal[
+    "link", "link-quiz", "pattern", "variety", "neighbours", "context", "update",
+    "triangle", "translation", "reordering", "doubt", "rest", "outweighed",
+]  # fmt: skip
+# The best top weight to teach with: it stands out, and the other values still add something to z.
+IDEAL_WEIGHT = 0.7
+# The best gap between two scores to ask about: well clear of 1 and 2, where the answer changes.
+IDEAL_GAP = 1.5
 
 
 @dataclass(frozen=True)
@@ -27,7 +34,7 @@ class Opening:
 
 
 def _readability(tokens: Sequence[Token]) -> Array:
-    """[token]: a class can reason about "car", hardly about "·ness", and not about "<end>"."""
+    """[token]: how good an example each is. Whole words score most, special tokens least."""
 
     def merit(token: Token, is_split: bool) -> float:
         if token.special:
@@ -52,12 +59,6 @@ def _best(kind: Kind, scores: Array) -> Opening:
     return Opening(kind, *map(int, np.unravel_index(scores.argmax(), scores.shape)))
 
 
-def _other_than(seen: Opening, scores: Array) -> Opening:
-    """For a question, whose answer the steps before it should not have given away."""
-    fresh = np.where(np.arange(scores.shape[2]) == seen.token, 1e-3, 1)
-    return _best(seen.kind, scores * fresh)
-
-
 def _lead(weights: Array) -> Array:
     """How far each row's largest weight is ahead of its second."""
     ordered = np.sort(weights, axis=-1)
@@ -65,31 +66,34 @@ def _lead(weights: Array) -> Array:
     return lead
 
 
-def _self_attention(trace: Trace) -> dict[str, Opening]:
+def _self_attention(trace: Trace) -> dict[Point, Opening]:
     weights, tokens = _weights(trace, "encoder"), trace.attention("encoder").keys
     readable = _readability(tokens)
     favourite, top = weights.argmax(axis=-1), weights.max(axis=-1)  # [layer, head, query]
     word = np.cumsum([not token.continues for token in tokens])
-    between_words = readable * readable[favourite] * np.where(word[favourite] == word, 1e-3, 1)
-    link = _best("encoder", between_words * (1 - abs(top - TELLING_WEIGHT)))
+    # The query counts twice: the text speaks of it as a word, even if it has no other to look at.
+    between_words = readable**2 * readable[favourite] * np.where(word[favourite] == word, 1e-3, 1)
+    link = _best("encoder", between_words * (1 - abs(top - IDEAL_WEIGHT)))
 
-    # Each key counts once, by the strongest head that favours it. [layer, 1, query]
+    # Sum each distinct top key's largest weight: high where heads disagree. [layer, 1, query]
     claims = np.where(favourite[..., None] == np.arange(len(tokens)), weights, 0)
     variety = claims.max(axis=1, keepdims=True).sum(axis=-1) * readable
-    varied = _best("encoder", variety)
+
+    ordered = np.log(np.sort(weights, axis=-1) + 1e-30)
+    askable = between_words * top / (1 + 4 * abs(ordered[..., -1] - ordered[..., -2] - IDEAL_GAP))
+    askable[link.layer, link.head] = 0  # the chapter has shown this head's weights
 
     links = between_words * top
     return {
         "link": link,
-        "link-quiz": _other_than(link, between_words * _lead(weights)),
+        "link-quiz": _best("encoder", askable),
         "pattern": _best("encoder", links.mean(axis=-1, keepdims=True) + 1e-6 * links),
-        "variety": varied,
-        "variety-quiz": _other_than(varied, variety),
+        "variety": _best("encoder", variety),
     }
 
 
-def _vectors(trace: Trace, nearest: Array) -> dict[str, Opening]:
-    assert trace.encoder is not None
+def _vectors(trace: Trace, nearest: Array) -> dict[Point, Opening]:
+    assert trace.encoder is not None and trace.encoder.sum is not None
     readable = _readability(trace.encoder.tokens)
     steps = [layer.add_and_norm for layer in trace.layers("encoder") if layer.add_and_norm]
     first = trace.encoder.sum
@@ -109,8 +113,8 @@ def _vectors(trace: Trace, nearest: Array) -> dict[str, Opening]:
     }
 
 
-def _decoder(trace: Trace) -> dict[str, Opening]:
-    # The triangle's edge shows when rows spread their weight, and do not pile it on the start.
+def _decoder(trace: Trace) -> dict[Point, Opening]:
+    # The mask is easiest to see in a head that spreads its weight beyond the first token.
     spread = np.sqrt(_weights(trace, "decoder")[..., 1:]).sum(axis=(2, 3))
     attention, weights = trace.attention("cross"), _weights(trace, "cross")
     written, source = _readability(attention.queries), _readability(attention.keys)
@@ -119,18 +123,52 @@ def _decoder(trace: Trace) -> dict[str, Opening]:
     chosen = np.zeros((*weights.shape[:2], 1))
     chosen[(aligner.layer, aligner.head) if aligner.kind == "cross" else (0, 0)] = 1
     clear = chosen * written * source[favourite] * _lead(weights)
-    translation = _best("cross", clear)
     steps_back = np.diff(favourite, axis=-1, prepend=0) < 0  # the languages' orders differ here
     doubt = np.array([1 - step.candidates[0].probability for step in trace.steps])
     return {
         "triangle": _best("decoder", spread[..., None]),
-        "translation": translation,
+        "translation": _best("cross", clear),
         "reordering": _best("cross", clear * (1 + 2 * steps_back)),
-        "translation-quiz": _other_than(translation, clear),
         "doubt": _best("cross", (written * doubt)[None, None]),
     }
 
 
-def openings(trace: Trace, nearest: Array) -> dict[str, Opening]:
+def _limits(trace: Trace) -> dict[Point, Opening]:
+    tokens = trace.attention("encoder").keys
+    filler = np.array([token.special or not any(map(str.isalnum, token.text)) for token in tokens])
+
+    def lengths(kind: Kind) -> Array:
+        return np.array([layer.value_norms for layer in trace.layers(kind)])  # [layer, head, key]
+
+    def resting(kind: Kind) -> Array:
+        """[layer, head, 1]: high where a filler token gets much weight and has a short value."""
+        relative = lengths(kind) / (lengths(kind).mean(axis=-1, keepdims=True) + 1e-9)
+        scores = _weights(trace, kind).mean(axis=2) * filler * np.maximum(0.1, 1 - relative)
+        best: Array = scores.max(axis=-1, keepdims=True)
+        return best
+
+    kinds: tuple[Kind, ...] = ("encoder", "cross")
+    restful = max(kinds, key=lambda kind: resting(kind).max())
+
+    # How far the key that adds most to z is ahead of all others, if it is not the heaviest.
+    weights = _weights(trace, "encoder")
+    added = weights * lengths("encoder")[:, :, None]  # [layer, head, query, key]
+    upset = np.where(added.argmax(axis=-1) == weights.argmax(axis=-1), 1e-3, 1)
+    ahead = np.minimum(_lead(added) / (added.sum(axis=-1) + 1e-9), _lead(weights))
+    return {
+        "rest": _best(restful, resting(restful)),
+        "outweighed": _best("encoder", _readability(tokens) * upset * ahead),
+    }
+
+
+def clearest_leak(unmasked: Trace) -> Opening:
+    """The head and row of an unmasked decoder that look most at the token to be predicted."""
+    weights = _weights(unmasked, "decoder")
+    # Row i predicts the token that column i + 1 reads. The last row has no such column.
+    peeks = np.pad(np.diagonal(weights, 1, 2, 3), [(0, 0), (0, 0), (0, 1)])
+    return _best("decoder", peeks * _readability(unmasked.attention("decoder").queries))
+
+
+def openings(trace: Trace, nearest: Array) -> dict[Point, Opening]:
     """By the name of the point. `nearest` is each source token's cosine to its neighbour."""
-    return _self_attention(trace) | _vectors(trace, nearest) | _decoder(trace)
+    return _self_attention(trace) | _vectors(trace, nearest) | _decoder(trace) | _limits(trace)

@@ -1,4 +1,4 @@
-"""Starting a run part of the way up, in any network.
+"""Skipping the first layers of a run, in any network.
 
 A change to one layer cannot alter the layers before it. So the intact run is taped once, and in
 later runs those layers hand back their taped output without computing anything.
@@ -13,7 +13,7 @@ from typing import Any, cast
 
 from torch import Tensor, nn
 
-# Stands in for each call of a layer. A context variable, because threads share the network.
+# Wraps each call of a layer. A context variable, because threads share the network.
 _STAND_IN: ContextVar[Callable[[Callable[[], Any]], Any] | None] = ContextVar("tape", default=None)
 _PREPARING = threading.Lock()
 
@@ -81,7 +81,7 @@ class Tape:
 
     @contextmanager
     def recording(self, network: nn.Module) -> Iterator[None]:
-        # Hooks cannot skip a call, so each layer joins a subclass of its class that can.
+        # A hook cannot skip a call, so each layer's class is swapped for a subclass that can.
         with _PREPARING:
             for layer in _layers(network):
                 if not isinstance(layer, _Skippable):

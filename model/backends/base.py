@@ -1,15 +1,16 @@
-"""What a network must offer to be traced. Our Transformer and hub models both do."""
+"""What a network must offer to be traced. Ours, hub models and users' modules all do."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, Self
 
 from torch import Tensor, nn
 
 from model.probe import Probe, Site
 from model.support.errors import HeedmapError
-from model.trace.records import Answer, Array, Panel, Scheme, Step
+from model.support.wording import counted
+from model.trace.records import Answer, Array, Panel, Scheme, Step, Trace
 from model.trace.request import Kind, Request, Switches
 from model.trace.search import DecoderRun
 from model.trace.tokens import Piece, Token, label_alone
@@ -30,7 +31,7 @@ class Description:
     max_tokens: int
     examples: tuple[str, ...]
     teaches_lesson: bool = False  # it is model/transformer.py, with every sublayer recorded
-    knows_english: bool = True  # if not, built-in English text is no test of it
+    knows_english: bool = True  # if not, patterns are scored on its own examples
     small: bool = False  # it answers in milliseconds, and fastest on one core
     chats: bool = False  # it has a chat template
     languages: tuple[str, ...] = ()  # what a multilingual translator can read and write
@@ -39,7 +40,7 @@ class Description:
     takes_pairs: bool = False
     example_pair: str = ""  # the passage that the examples ask about, if they are questions
     mask_token: str = ""
-    vocabulary: str = ""  # a short fingerprint: token ids mean the same wherever it is the same
+    vocabulary: str = ""  # a short hash, equal for models whose token ids mean the same
     refusals: dict[str, str] = field(default_factory=dict)  # switch -> why it cannot be honoured
 
     @property
@@ -59,8 +60,8 @@ class Reading:
 
 
 @dataclass(frozen=True)
-class Verdict:
-    """What a model that answers in one pass has said."""
+class Prediction:
+    """The result of a model that answers in one pass."""
 
     output: str
     answers: tuple[Answer, ...] = ()
@@ -92,6 +93,24 @@ class Backend(ABC):
     def size_in_bytes(self) -> int:
         return sum(parameter.nbytes for parameter in self.network.parameters())
 
+    @property
+    def shared_ids(self) -> int:
+        """Ids below this can be read as well as written. A source may have its own vocabulary."""
+        return self.vocab_size
+
+    def current(self) -> Self:
+        """Itself, or a copy if its weights have changed, so that cached answers are not reused."""
+        return self
+
+    def watch(
+        self, source: Sequence[Token], read: Sequence[Token], switches: Switches
+    ) -> Trace | None:
+        """For a network that does not call `attend`: a recording of one pass over these tokens."""
+        return None
+
+    def pieces(self, ids: Sequence[int]) -> list[Piece]:
+        return [self.piece(token) for token in ids]
+
     def layer_numbers(self, kind: Kind) -> list[int]:
         """The layers that have this attention. A model with other sorts of layer leaves gaps."""
         return [layer for found, layer in self.kv_heads if found == kind]
@@ -104,7 +123,7 @@ class Backend(ABC):
     def too_long(self, length: str) -> HeedmapError:
         return HeedmapError(
             f"The text is {length} long, and this model takes at most "
-            f"{self.description.max_tokens} tokens. Shorten it, or split it into parts."
+            f"{counted(self.description.max_tokens, 'token')}. Shorten it, or split it into parts."
         )
 
 
@@ -113,6 +132,7 @@ class Writer(Backend):
 
     end_ids: tuple[int, ...]
     banned_ids: tuple[int, ...] = ()  # never chosen, however likely
+    spaces_words = True  # a word's first token holds the space before it
     steps_exactly = True  # decoding step by step gives what one pass over the output gives
 
     @abstractmethod
@@ -128,16 +148,24 @@ class Writer(Backend):
         """Run any encoder on `copies` identical rows. Return a decoder with an empty cache."""
 
     @abstractmethod
-    def layer_logits(
-        self, reading: Reading, ids: Sequence[int], keep: int, switches: Switches
-    ) -> Tensor:
-        """The logit lens: [layer, keep, vocab] for the last `keep` of the decoder's `ids`."""
+    def layer_logits(self, reading: Reading, trace: Trace) -> Tensor:
+        """The logit lens: [layer, step, vocab]."""
 
     def doubts(
         self, reading: Reading, tokens: Sequence[Token], probabilities: Sequence[float]
     ) -> tuple[str, ...]:
         """Reasons to distrust an output that the intact model chose as its likeliest."""
         return ()
+
+
+class BatchWriter(Writer):
+    """A Writer that can decode different texts side by side."""
+
+    @abstractmethod
+    def greedy(
+        self, readings: Sequence[Reading], limits: Sequence[int], switches: Switches
+    ) -> list[list[int]]:
+        """Each reading's likeliest tokens, up to its end token or its limit."""
 
 
 class Reader(Backend):
@@ -152,5 +180,5 @@ class Reader(Backend):
         """
 
     @abstractmethod
-    def verdict(self, reading: Reading, logits: Tensor) -> Verdict:
-        """Put one copy's logits into words."""
+    def prediction(self, reading: Reading, logits: Tensor) -> Prediction:
+        """Read one copy's logits as classes, entities, an answer or filled masks."""

@@ -45,7 +45,9 @@ class Checkpoint:
         """The folder's content. Weights are stored in float16 and computed with in float32."""
         state = self.network.state_dict()
         weights = {name: t.cpu().half().contiguous() for name, t in state.items()}
-        # No shape tells how many heads there are, so the weights carry their own sizes.
+        if not all(t.isfinite().all() for t in weights.values()):
+            raise HeedmapError("Some weights are not finite in float16. Train the model again.")
+        # The number of heads cannot be read off a shape, so it is saved with the weights.
         sizes = {"architecture": msgspec.json.encode(self.config.architecture).decode()}
         files = {
             WEIGHTS: safetensors.torch.save(weights, sizes),
@@ -55,11 +57,18 @@ class Checkpoint:
             files[WORDS] = msgspec.json.encode(sorted(self.common_words))
         digests = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
         config = msgspec.json.encode(replace(self.config, sha256=digests))
-        return files | {CONFIG: msgspec.json.format(config) + b"\n"}
+        files[CONFIG] = msgspec.json.format(config) + b"\n"  # last: it makes the folder a model
+        for name, content in files.items():
+            if len(content) > _MAX_BYTES[name]:
+                raise HeedmapError(
+                    f"The model's {name} would be over the limit of {_MAX_BYTES[name] >> 20} MB. "
+                    "Use less text."
+                )
+        return files
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        for name, content in self.files().items():  # the config last: it makes the folder a model
+        for name, content in self.files().items():
             write_atomically(folder / name, content)
 
 

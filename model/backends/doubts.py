@@ -1,6 +1,6 @@
-"""Telling the user when a small translator is out of its depth.
+"""Warnings of rare input words and low-probability output, for our own translators.
 
-benchmarks/quality.py measures what these thresholds catch, and what they flag in vain.
+benchmarks/quality.py measures these thresholds' true and false positives.
 """
 
 import re
@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 
 from model.trace.tokens import Token
 
-COMMON_FROM = 3  # sightings in training
+COMMON_FROM = 3  # occurrences in training
 UNSURE_BELOW = 0.25  # the probability of a word's least likely piece
 MOST_NAMED = 5
 OPENING = "This small model may be out of its depth"  # the views know the note by this

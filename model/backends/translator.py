@@ -4,20 +4,20 @@ import hashlib
 import re
 from collections.abc import Sequence
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from model.backends.base import Description, Reading, Writer
-from model.backends.batch import output_limit
+from model.backends.base import BatchWriter, Description, Reading
+from model.backends.batch import decode_batch, output_limit
 from model.backends.checkpoint import Checkpoint
 from model.backends.doubts import doubt_notes, rare_words, unsure_words
-from model.backends.vocabulary import lay_out_for_decoding
+from model.backends.vocabulary import store_column_major
 from model.probe import Probe
 from model.support.text import normalize
 from model.tokenizer import END, PAD, START, UNKNOWN, Tokenizer
 from model.trace.assembly import output_gram
-from model.trace.probes import Recorder
-from model.trace.records import checked_index
+from model.trace.records import Trace, checked_index
 from model.trace.request import KINDS, Request, Switches
 from model.trace.tokens import Piece, Token, sentencepiece_bytes
 from model.transformer import KVCache, MultiHeadAttention, Transformer
@@ -45,12 +45,12 @@ class _Decoder:
         self.cache = {site: (k[rows], v[rows]) for site, (k, v) in self.cache.items()}
 
 
-class Translator(Writer):
+class Translator(BatchWriter):
     def __init__(self, name: str, checkpoint: Checkpoint) -> None:
         super().__init__()
         self.checkpoint = checkpoint
         self.network: Transformer = checkpoint.network.eval().requires_grad_(False)
-        lay_out_for_decoding(self.network.embedding)
+        store_column_major(self.network.embedding)
         self.tokenizer = checkpoint.tokenizer
         config, size = checkpoint.config, checkpoint.config.architecture
         self.description = Description(
@@ -70,7 +70,9 @@ class Translator(Writer):
         )
         self.vocab_size = size.vocab_size
         self.end_ids = (END,)
-        self._reads_digits = all(re.fullmatch(r"\d( \d)+", each) for each in config.examples)
+        self._pieces: dict[int, Piece] = {}
+        digits = [re.fullmatch(r"\d( \d)+", each) for each in config.examples]
+        self._reads_digits = bool(digits) and all(digits)
         attentions = [m for m in self.network.modules() if isinstance(m, MultiHeadAttention)]
         self.kv_heads = {m.site: size.heads for m in attentions}
         self.output_grams = {m.site: output_gram(m.w_o.weight, size.heads) for m in attentions}
@@ -95,7 +97,12 @@ class Translator(Writer):
         if len(ids) > self.description.max_tokens:
             raise self.too_long(f"{len(ids)} tokens")
         notes = []
-        if unseen := self.tokenizer.unseen_characters(text):
+        if self._reads_digits and not re.fullmatch(r"[0-9]( [0-9])*", text):
+            notes.append(
+                "This toy model knows only digits, so its output for this text means nothing. "
+                f"Type digits, such as {self.description.examples[0]}."
+            )
+        elif unseen := self.tokenizer.unseen_characters(text):
             notes.append(
                 f"This model was not trained on this script or these characters: "
                 f"{' '.join(unseen[:8])}{' …' * (len(unseen) > 8)}. It reads them as raw bytes, "
@@ -114,7 +121,9 @@ class Translator(Writer):
         return self.tokenizer.encode(self._tidy(text))
 
     def piece(self, token: int) -> Piece:
-        return piece_of(self.tokenizer, token)
+        if token not in self._pieces:
+            self._pieces[token] = piece_of(self.tokenizer, token)
+        return self._pieces[token]
 
     def output_limits(self, reading: Reading) -> tuple[int, int]:
         most = 2 * self.description.max_tokens
@@ -124,21 +133,24 @@ class Translator(Writer):
         source = torch.tensor([[piece.id for piece in reading.source]] * copies)
         return _Decoder(self.network, self.network.encode(source, probe=probe), probe)
 
-    def layer_logits(
-        self, reading: Reading, ids: Sequence[int], keep: int, switches: Switches
-    ) -> Tensor:
-        recorder = Recorder(switches)
-        self.start(reading, recorder).feed(torch.tensor([ids]), keep)
-        layers = range(self.network.size.layers)
-        outputs = [recorder.parts(("decoder.feed_forward", i), "output")[0] for i in layers]
-        return torch.cat(outputs)[:, -keep:] @ self.network.embedding.T
+    def greedy(
+        self, readings: Sequence[Reading], limits: Sequence[int], switches: Switches
+    ) -> list[list[int]]:
+        sources = [[piece.id for piece in reading.source] for reading in readings]
+        return [ids for ids, _ in decode_batch(self.network, sources, limits, switches)]
+
+    def layer_logits(self, reading: Reading, trace: Trace) -> Tensor:
+        layers = (each for each in trace.feed_forwards if each.stack == "decoder")
+        outputs = np.stack([layer.add_and_norm.output for layer in layers])
+        return torch.from_numpy(outputs) @ self.network.embedding.T  # [layer, step, vocab]
 
     def doubts(
         self, reading: Reading, tokens: Sequence[Token], probabilities: Sequence[float]
     ) -> tuple[str, ...]:
         common = self.checkpoint.common_words
-        if common is None or reading.notes:  # a note on the input has said more already
+        if reading.notes:  # a note on the input has said more already
             return ()
         source = self.tokenizer.decode([piece.id for piece in reading.source])
         output = self.tokenizer.decode([token.id for token in tokens])
-        return doubt_notes(rare_words(source, output, common), unsure_words(tokens, probabilities))
+        rare = [] if common is None else rare_words(source, output, common)
+        return doubt_notes(rare, unsure_words(tokens, probabilities))

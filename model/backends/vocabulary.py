@@ -3,7 +3,7 @@
 from torch import Tensor
 
 
-def lay_out_for_decoding(matrix: Tensor) -> None:
+def store_column_major(matrix: Tensor) -> None:
     """Store [vocab, d_model] column by column, in place. The values and shape stay the same.
 
     Every step multiplies one vector by it, which torch does up to twice as fast in this order.

@@ -1,1 +1,1 @@
-"""What every part needs and the paper does not speak of: errors, files, threads, spelling."""
+"""Shared utilities: errors, atomic writes, threads and text normalization."""

@@ -1,4 +1,4 @@
-"""Points at which a long run can be paused or given up, by whoever owns its thread."""
+"""Points at which the server's queues can pause or cancel a long run."""
 
 from collections.abc import Callable
 from contextvars import ContextVar

@@ -1,6 +1,6 @@
 """Joining a Recorder's tensors, which arrive a pass at a time, into the parts of a Trace."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from model.probe import Site
+from model.trace.naming import Names
 from model.trace.probes import Recorder
 from model.trace.records import (
     Array,
@@ -129,7 +130,8 @@ def assemble_input(
     recorder: Recorder, stack: Stack, tokens: tuple[Token, ...], scheme: Scheme
 ) -> Input:
     site = (f"{stack}.input", 0)
-    embeddings = _rows(recorder, site, "embeddings")
+    if (embeddings := _optional_rows(recorder, site, "embeddings")) is None:
+        return Input(tokens, None, scheme, None, None, None)
     positions = _optional_rows(recorder, site, "positions")
     segments = _optional_rows(recorder, site, "segments")
     added = [segments] if scheme == "rotary" else [segments, positions]
@@ -138,13 +140,15 @@ def assemble_input(
 
 
 def top_candidates(
-    probabilities: Tensor, label: Callable[[int], str], count: int = TOP_CANDIDATES
+    probabilities: Tensor, names: Names, positions: Sequence[int], count: int = TOP_CANDIDATES
 ) -> list[tuple[Candidate, ...]]:
-    """The likeliest tokens for each row of [row, vocab]."""
+    """The likeliest tokens for each row of [row, vocab], which predicts that one of `positions`."""
     top = probabilities.topk(min(count, probabilities.shape[-1]))
     return [
-        tuple(Candidate(i, label(i), p) for i, p in zip(ids, values, strict=True))
-        for ids, values in zip(top.indices.tolist(), top.values.tolist(), strict=True)
+        tuple(Candidate(i, names.at(at, i), p) for i, p in zip(ids, values, strict=True))
+        for at, ids, values in zip(
+            positions, top.indices.tolist(), top.values.tolist(), strict=True
+        )
     ]
 
 

@@ -1,4 +1,4 @@
-"""Checking a request against a model before it runs, and settling what it is to write."""
+"""Checking a request against a model before it runs, and planning its output."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,27 +7,39 @@ from difflib import get_close_matches
 from model.backends.base import Backend, Description, Reading, Writer
 from model.support.errors import HeedmapError
 from model.support.text import normalize
+from model.support.wording import counted
 from model.trace.records import checked_index, checked_layer
-from model.trace.request import Request, Search, Switches
+from model.trace.request import MAX_LENGTH, Request, Search, Switches
 from model.trace.search import OutputPlan
 from model.trace.tokens import in_word
 
-MAX_CHARACTERS = 100_000  # longer text is refused without being tokenized
 _SENTENCE_ENDS = (".", "!", "?", "。", '."', '!"', '?"')
 
 
 def read_request(backend: Backend, request: Request) -> Reading:
     """Check everything that can be checked before the model runs, and tokenize."""
-    texts = (request.text, request.pair, *(message.content for message in request.history))
-    if (characters := sum(map(len, texts))) > MAX_CHARACTERS:
-        raise backend.too_long(f"{characters} characters")
-    if len(request.ids) > MAX_CHARACTERS:
-        raise backend.too_long(f"{len(request.ids)} tokens")
+    _check_size(backend, request)
     if not request.ids and not normalize(request.text):
         raise HeedmapError("The text is empty. Type a sentence.")
     _check_options(backend.description, request)
     _check_switches(backend, request.switches)
     return backend.read_input(request)
+
+
+def _length(texts: Sequence[str]) -> int:
+    """The larger of before and after normalizing, which makes 18 characters of one such as ﷺ."""
+    typed = sum(map(len, texts))
+    return typed if typed > MAX_LENGTH else max(typed, sum(len(normalize(t)) for t in texts))
+
+
+def _check_size(backend: Backend, request: Request) -> None:
+    said = (text for message in request.history for text in (message.role, message.content))
+    if (characters := _length([request.text, request.pair, *said])) > MAX_LENGTH:
+        raise backend.too_long(f"{characters} characters")
+    if len(request.ids) > MAX_LENGTH:
+        raise backend.too_long(f"{len(request.ids)} tokens")
+    if len(request.history) > backend.description.max_tokens:  # each takes a token at least
+        raise backend.too_long(f"{len(request.history) + 1} messages")
 
 
 def _check_options(about: Description, request: Request) -> None:
@@ -70,13 +82,16 @@ def plan_output(backend: Writer, request: Request, reading: Reading) -> OutputPl
     usual, most = backend.output_limits(reading)
     carry_on = request.carry_on
     if isinstance(request.target, str):
-        if len(request.target) > MAX_CHARACTERS:
-            raise _target_too_long(f"{len(request.target)} characters", most)
-        target = request.target if reading.source else _after_prompt(reading, request.target)
+        if (characters := _length([request.target])) > MAX_LENGTH:
+            raise _target_too_long(f"{characters} characters", most)
+        as_typed = reading.source or not backend.spaces_words
+        target = request.target if as_typed else _after_prompt(reading, request.target)
         forced = [*reading.forced_start, *backend.read_target(target)]
         if carry_on is None:
             carry_on = not normalize(request.target).endswith(_SENTENCE_ENDS)
     else:
+        if len(request.target) > most:
+            raise _target_too_long(f"{len(request.target)} tokens", most)
         forced = [checked_index(i, backend.vocab_size, "token id") for i in request.target]
         forced = forced or list(reading.forced_start)
         if any(token in backend.end_ids for token in forced[:-1]):
@@ -109,7 +124,9 @@ def _after_prompt(reading: Reading, target: str) -> str:
 
 
 def _target_too_long(length: str, most: int) -> HeedmapError:
-    return HeedmapError(f"The target is {length} long, and {most} tokens fit. Shorten it.")
+    return HeedmapError(
+        f"The target is {length} long, and there is room for {counted(most, 'token')}. Shorten it."
+    )
 
 
 def forcing(plan: OutputPlan, output: Sequence[int]) -> OutputPlan:

@@ -7,18 +7,26 @@ import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypedDict, Unpack
 
 import numpy as np
 
 from model.support.errors import HeedmapError
+from model.support.wording import counted
 from model.trace.request import KINDS, Kind, Request
 from model.trace.tokens import Token
 
 Array = np.ndarray[Any, Any]
 Stack = Literal["encoder", "decoder"]
-Scheme = Literal["sinusoidal", "learned", "relative", "rotary", "none"]
+Scheme = Literal["sinusoidal", "learned", "relative", "rotary", "none", "unknown"]
 Panel = Literal["qkv", "positions", "value", "lens"]
+
+
+class FigureOptions(TypedDict, total=False):
+    numbers: bool  # in the cells, where there is room
+    title: bool
+    merge: bool  # a word's pieces
+    hide: str | Iterable[str]  # "special", "first" or "template"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -26,7 +34,7 @@ class Residual:
     """The residual step that closes a sublayer. Each array is [token, d_model]."""
 
     input: Array
-    update: Array  # what the sublayer made of the input
+    update: Array  # the sublayer's output
     added: Array  # input + update
     output: Array  # LayerNorm(added)
 
@@ -80,19 +88,25 @@ class Attention:
 
     @property
     def value_norms(self) -> Array | None:
-        """[head, key]: the length of each value once W_O has carried it out of its head."""
+        """[head, key]: the norm of each value after its head's slice of W_O."""
         if self.output_gram is None or self.v is None:
             return None
         squares = ((self.v @ self.output_gram) * self.v).sum(axis=-1)
         norms: Array = np.sqrt(np.maximum(squares, 0))
         return norms
 
-    def figure(self, head: int | Iterable[int] | None = None, *, size: str = "page") -> Any:
+    def figure(
+        self,
+        head: int | Iterable[int] | None = None,
+        *,
+        size: str = "page",
+        **options: Unpack[FigureOptions],
+    ) -> Any:
         """A Plotly figure of one head, of several on one scale, or of the layer's mean."""
         from viz.figures.heatmap import plotly_figure
         from viz.figures.panel import attention_panel
 
-        return plotly_figure(attention_panel(self, head), size)
+        return plotly_figure(attention_panel(self, head, **options), size)
 
     def save_figure(
         self,
@@ -100,16 +114,18 @@ class Attention:
         head: int | Iterable[int] | None = None,
         *,
         size: str = "page",
+        **options: Unpack[FigureOptions],
     ) -> None:
         """Write that figure as vector SVG or PDF, for a "slide", a "page" or a "column"."""
         from viz.figures.files import save_figure
         from viz.figures.panel import attention_panel
 
-        save_figure(attention_panel(self, head), size, path)
+        save_figure(attention_panel(self, head, **options), size, path)
 
     def __repr__(self) -> str:
         heads, queries, keys = self.weights.shape
-        return f"<Attention {self.kind} layer {self.layer}: {heads} heads, {queries} x {keys}>"
+        size = f"{counted(heads, 'head')}, {queries} x {keys}"
+        return f"<Attention {self.kind} layer {self.layer}: {size}>"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -122,14 +138,14 @@ class FeedForwardActivations:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Input:
-    """What the encoder or the decoder read."""
+    """What the encoder or the decoder read. Of a user's module, only the tokens are known."""
 
     tokens: tuple[Token, ...]
-    embeddings: Array  # [token, d_model], scaled as the model scales them
+    embeddings: Array | None  # [token, d_model], scaled as the model scales them
     scheme: Scheme  # how the model is told about positions
     positions: Array | None  # [token, d_model]; for "rotary", angles [token, d_k / 2]
     segments: Array | None  # [token, d_model]: which sentence of a pair each token is in
-    sum: Array  # [token, d_model]: the embeddings plus whatever is added to them
+    sum: Array | None  # [token, d_model]: the embeddings plus whatever is added to them
 
 
 @dataclass(frozen=True)
@@ -146,7 +162,7 @@ class Step:
     position: int  # the row that made it
     chosen: Candidate
     candidates: tuple[Candidate, ...]  # the likeliest few, best first
-    forced: bool = False  # the caller dictated the token
+    forced: bool = False  # the caller chose the token, not the model
 
 
 @dataclass(frozen=True)
@@ -165,7 +181,7 @@ class Branch:
 
     parent: int  # index into the previous level; -1 on the first
     label: str
-    log_probability: float  # of the whole sequence so far
+    log_probability: float  # of the sequence so far, but for any forced start
     fate: Literal["kept", "dropped", "finished"]
     winner: bool = False  # on the path that became the output
 
@@ -185,7 +201,7 @@ class Trace:
     beams: tuple[tuple[Branch, ...], ...] = ()  # [step][branch]
     truncated: bool = False  # the length limit stopped decoding, not the end token
     notes: tuple[str, ...] = ()  # warnings about this input
-    answers: tuple[Answer, ...] = ()  # classes and replies likeliest first; entities in order
+    answers: tuple[Answer, ...] = ()  # classes and answers likeliest first; entities in order
     hidden: dict[Panel, str] = field(default_factory=dict)  # what cannot be shown truly, and why
 
     @property
@@ -211,6 +227,12 @@ class Trace:
                 "'encoder' and 'decoder' of Heedmap's own models."
             )
         return layers[checked_index(layer, len(layers), f"{stack} layer")]
+
+    def find_heads(self, pattern: Any) -> list[Any]:
+        """Rank this trace's heads by a pattern, best first. It needs no model."""
+        from model.analysis.finding import find_heads
+
+        return find_heads(None, pattern, self)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a file that `heedmap.load_trace` opens without the model."""
@@ -241,7 +263,7 @@ def head_weights(attention: Attention, head: int | None) -> Array:
 
 
 def checked_layer(layer: object, numbers: Sequence[int], kind: str) -> int:
-    """Where the layer with this number stands among those that have attention."""
+    """The index of this layer number in `numbers`, the layers that have attention."""
     if list(numbers) == list(range(len(numbers))):
         return checked_index(layer, len(numbers), f"{kind} layer")
     if not isinstance(layer, int | np.integer) or layer not in numbers:

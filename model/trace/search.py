@@ -74,12 +74,13 @@ def decode(decoder: DecoderRun, plan: OutputPlan, search: Search) -> tuple[list[
 
 
 def beam_search(
-    decoder: DecoderRun, plan: OutputPlan, width: int, label: Callable[[int], str]
+    decoder: DecoderRun, plan: OutputPlan, width: int, label: Callable[[list[int]], str]
 ) -> tuple[list[int], tuple[tuple[Branch, ...], ...]]:
     """Keep the `width` likeliest sequences alive. Return the best, and the tree explored.
 
     Sequences are ranked by total log-probability, with no length penalty. A sequence can
     only lose probability as it grows, so the search ends once a finished one leads.
+    `label` names the last token of an output.
     """
     if plan.is_over(plan.forced):
         return list(plan.forced), ()
@@ -98,7 +99,7 @@ def beam_search(
         for total, flat in zip(top.values.tolist(), top.indices.tolist(), strict=True):
             row, token = divmod(flat, grid.shape[1])
             output = [*alive[row][0], token]
-            branch = Branch(alive[row][1], label(token), total, "dropped")
+            branch = Branch(alive[row][1], label(output), total, "dropped")
             if len(kept) < width and plan.is_over(output) and len(level) < width:
                 branch = replace(branch, fate="finished")
                 if total > best[0]:

@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 _VISIBLE_SPACE = str.maketrans({" ": "␣", "\n": "↵", "\r": "↵", "\t": "⇥"})
@@ -27,11 +28,12 @@ class Token:
     continues: bool  # it belongs to the same word as the token before it
     special: bool
     template: bool = False  # a chat template wrote it, and not the user or the model
+    character: bool = False  # every token of its text is one character
 
     @property
     def marked(self) -> str:
-        """The label, with a dot in front when it continues a word."""
-        return f"·{self.label}" if self.continues else self.label
+        """The label, with a dot in front when it continues a word, unless nearly all would."""
+        return f"·{self.label}" if self.continues and not self.character else self.label
 
 
 def _characters(data: bytes) -> Iterator[tuple[str, int, int]]:
@@ -63,11 +65,16 @@ def _same_word(text: str, at: int) -> bool:
 
 def _printable(label: str) -> str:
     label = (label.lstrip(" ") or label).translate(_VISIBLE_SPACE)
-    return "".join(c if c.isprintable() else f"<U+{ord(c):04X}>" for c in label) or "∅"
+    if not label.isprintable():
+        label = "".join(c if c.isprintable() else f"<U+{ord(c):04X}>" for c in label)
+    return label or "∅"
 
 
-def label_tokens(pieces: Sequence[Piece]) -> tuple[Token, ...]:
-    """Label a sequence. Context matters: a byte is named after the character it is part of."""
+def _spell(pieces: Sequence[Piece]) -> tuple[list[str], list[str], list[bool]]:
+    """Each piece's label, its share of the text, and whether it starts inside a character."""
+    with suppress(UnicodeDecodeError):  # usually every piece is whole characters
+        whole = [piece.data.decode() for piece in pieces]
+        return whole, whole, [False] * len(pieces)
     owners = [index for index, piece in enumerate(pieces) for _ in piece.data]
     labels, texts = [""] * len(pieces), [""] * len(pieces)
     inside_character = [False] * len(pieces)
@@ -77,9 +84,16 @@ def label_tokens(pieces: Sequence[Piece]) -> tuple[Token, ...]:
         for part, index in enumerate(sharers):
             labels[index] += character + (f"({part + 1}/{len(sharers)})" if sharers[1:] else "")
             inside_character[index] |= part > 0
+    return labels, texts, inside_character
 
-    text, at, tokens = "".join(texts), 0, []
-    for index, piece in enumerate(pieces):
+
+def label_tokens(pieces: Sequence[Piece], first: int = 0) -> tuple[Token, ...]:
+    """Label a sequence from `first` on. A byte is named after the character that it is part of."""
+    labels, texts, inside_character = _spell(pieces)
+    ordinary = [label for label, piece in zip(labels, pieces, strict=True) if not piece.special]
+    spelled = len(ordinary) > 1 and all(len(label) == 1 for label in ordinary)
+    text, at, tokens = "".join(texts), sum(map(len, texts[:first])), []
+    for index, piece in enumerate(pieces[first:], first):
         continues = False
         before = pieces[index - 1]
         if index and not (piece.special or before.special) and piece.template == before.template:
@@ -87,7 +101,7 @@ def label_tokens(pieces: Sequence[Piece]) -> tuple[Token, ...]:
             continues = inside_character[index] or after_lone_space or _same_word(text, at)
         label = f"{_printable(labels[index])} {piece.remark}".rstrip()
         tokens.append(
-            Token(piece.id, label, texts[index], continues, piece.special, piece.template)
+            Token(piece.id, label, texts[index], continues, piece.special, piece.template, spelled)
         )
         at += len(texts[index])
     return tuple(tokens)
@@ -98,7 +112,7 @@ def output_text(tokens: Sequence[Token]) -> str:
 
 
 def label_alone(piece: Piece) -> str:
-    """Label a vocabulary entry that stands in no sentence, such as a rejected candidate."""
+    """Label a vocabulary entry with no context, such as an embedding's neighbour."""
     text = "".join(character for character, _, _ in _characters(piece.data))
     continues = not piece.special and bool(text) and in_word(text[0])
     return ("·" if continues else "") + _printable(text)

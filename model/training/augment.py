@@ -62,7 +62,7 @@ def augmented_epoch(pairs: Sequence[Pair], names: Names, rng: random.Random) -> 
         count = min(rng.choices(counts, shares)[0], len(remaining))
         group = [swap_names_and_numbers(remaining.pop(), names, rng) for _ in range(count)]
         source, target = map(_join, zip(*group, strict=True))
-        # The two habits tend to come together, so one draw decides both.
+        # People who skip capitals often skip the full stop too, so one draw decides both.
         carelessness = rng.random()
         if carelessness < LOWER_CASE_RATE:
             source = source.lower()

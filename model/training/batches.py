@@ -33,7 +33,7 @@ def make_chunks(examples: list[Example], tokens: int, rng: random.Random) -> lis
 
     def by_length(example: Example) -> tuple[int, int]:
         source, target = map(len, example)
-        return target, source if target % 2 else -source  # zigzag: neighbours stay alike
+        return target, source if target % 2 else -source  # zigzag, to keep lengths close
 
     chunks: list[list[Example]] = []
     for example in sorted(examples, key=by_length):

@@ -24,7 +24,7 @@ class Schedule:
     max_tokens: int = 128
     chunk_tokens: int = 1000
     chunks_per_step: int = 4
-    most_steps: int = 10**9  # a small corpus is used up before the time is
+    most_steps: int = 10**9  # ends a run on a small corpus before its time is up
     seed: int = 0
 
     def share_done(self, progress: Progress) -> float:
@@ -50,7 +50,7 @@ def train(
             batch = chunks[progress.chunk : progress.chunk + schedule.chunks_per_step]
             loss = trainer.step(batch, schedule.share_done(progress), sample)
             progress.chunk += len(batch)
-            # Far more time on the clock than on the processor means that the process was asleep.
+            # Wall time far above CPU time means that the computer slept, which does not count.
             worked = time.process_time() - started_working
             progress.seconds += min(time.monotonic() - started, 4 * worked + 0.5)
             if progress.seconds - last_save >= SAVE_EVERY_SECONDS:

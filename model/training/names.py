@@ -9,7 +9,8 @@ from dataclasses import dataclass
 
 from model.training.corpus.pairs import Pair
 
-CAPITALISED = re.compile(r"\b[A-Z][a-z]{2,}\b")
+_LETTER = r"[^\W\u3400-\u9fff]"  # \b would not do: no space parts a name from Chinese
+CAPITALISED = re.compile(rf"(?<!{_LETTER})[A-Z][a-z]{{2,}}(?!{_LETTER})")
 _ONSETS = (
     "b c d f g h j k l m n p r s t v w x y z b d k l m n r s t "
     "br ch cl dr fr gr kh kr kw ll nd ng nk nt ph pr qu rt sh ss st th tr ts zh "

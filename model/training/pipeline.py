@@ -18,16 +18,17 @@ from tqdm import tqdm
 from model.backends.checkpoint import Checkpoint, Config
 from model.backends.doubts import common_words
 from model.support.errors import HeedmapError
-from model.support.files import write_atomically
+from model.support.wording import counted
 from model.tokenizer import Tokenizer
 from model.training.augment import augmented_epoch
 from model.training.batches import encode_pairs
 from model.training.card import model_card
 from model.training.corpus.pairs import Pair
+from model.training.examples import built_in_example, check_examples
 from model.training.folder import RunFolder
 from model.training.loop import train
 from model.training.names import Names
-from model.training.plan import Plan, fingerprint, fit_plan, learn_tokenizer, usual_minutes
+from model.training.plan import Plan, fit_plan, is_run_on, learn_tokenizer, usual_minutes
 from model.training.scoring import score_pairs, translate_all
 from model.training.trainer import Trainer
 from model.transformer import Transformer
@@ -47,6 +48,7 @@ class Job:
     title: str = ""
     credit: str = ""
     examples: tuple[str, ...] = ()
+    known_words: frozenset[str] = frozenset()  # common in the earlier runs of these weights
     on_milestone: Callable[[Trainer, Tokenizer], object] | None = None  # after each eighth
     trainer: Callable[[Transformer], Trainer] = Trainer
 
@@ -87,7 +89,7 @@ def _run_locked(
 ) -> bool:
     if saved := folder.load():
         plan, tokenizer = saved
-        if plan.corpus != fingerprint(job.train, job.dev):
+        if not is_run_on(plan, job.train, job.dev):
             raise folder.occupied("a run on other sentence pairs")
         if folder.finished:
             say(f"{job.out} is already trained. To train again, choose another --out.")
@@ -97,11 +99,18 @@ def _run_locked(
     else:
         tokenizer = learn_tokenizer(job.train)
         plan = fit_plan(job.train, job.dev, tokenizer, job.minutes or usual_minutes(len(job.train)))
-    trained_tokens = _usual_length(job.train, tokenizer, plan, say)
+    config, words = _describe(job, plan, tokenizer, say)
+    dev = [pair for pair in job.dev if len(tokenizer.encode(pair[0])) <= config.max_tokens]
+    if not dev:
+        raise HeedmapError(
+            f"Every dev sentence is over {config.max_tokens} tokens. Give shorter ones with --dev."
+        )
+    torch.manual_seed(plan.schedule.seed)
+    network = Transformer(plan.architecture, plan.dropout)
+    Checkpoint(config, network, tokenizer, words).files()  # refuses one that would not open
     folder.save(plan, tokenizer)
 
-    torch.manual_seed(plan.schedule.seed)
-    trainer = job.trainer(Transformer(plan.architecture, plan.dropout).to(device))
+    trainer = job.trainer(network.to(device))
     if folder.state_file.exists():
         try:
             trainer.restore(folder.state_file)
@@ -110,7 +119,8 @@ def _run_locked(
         say(f"Resuming at step {trainer.progress.step}.")
     say(
         f"Training {plan.architecture.parameters:,} parameters on {device}, "
-        f"for up to {plan.schedule.seconds / 60:,g} minutes or {plan.schedule.most_steps:,} steps."
+        f"for up to {counted(round(plan.schedule.seconds / 60, 4), 'minute')} "
+        f"or {counted(plan.schedule.most_steps, 'step')}."
     )
     done = plan.schedule.share_done(trainer.progress)
     bar = tqdm(total=1.0, initial=min(1, done), bar_format=_BAR, disable=None, leave=False)
@@ -119,34 +129,39 @@ def _run_locked(
             return False
 
     network = trainer.network.eval().cpu().half().float()  # score exactly what will be saved
-    limit = plan.schedule.max_tokens
-    dev = [pair for pair in job.dev if len(tokenizer.encode(pair[0])) <= limit]
-    if not dev:
-        raise HeedmapError(
-            f"Every dev sentence is over {limit} tokens. Give shorter ones with --dev."
-        )
     scores = score_pairs(network, tokenizer, dev)
-    examples = job.examples or tuple(
-        dict.fromkeys(s for s, _ in dev[len(dev) // 2 :: max(1, len(dev) // 12)])
-    )
-    config = Config(
-        job.title or job.out.resolve().name, plan.architecture, limit, trained_tokens, examples
-    )
     card = model_card(
         config, plan, trainer.progress, len(job.train), scores, job.credit, device.type.upper()
     )
-    write_atomically(job.out / "README.md", card.encode())
-    words = common_words(source for source, _ in job.train)
-    Checkpoint(config, network, tokenizer, words).save(job.out)
-    folder.state_file.unlink()
-    say(f"Dev BLEU {scores.bleu:.1f}, chrF {scores.chrf:.1f}, on {scores.sentences} sentences.")
+    files = Checkpoint(config, network, tokenizer, words).files()
+    folder.finish({"README.md": card.encode()} | files, say)
+    scored = counted(scores.sentences, "sentence")
+    say(f"Dev BLEU {scores.bleu:.1f}, chrF {scores.chrf:.1f}, on {scored}.")
     return True
+
+
+def _describe(
+    job: Job, plan: Plan, tokenizer: Tokenizer, say: Callable[[str], object]
+) -> tuple[Config, frozenset[str]]:
+    """The model's config and common words, which do not depend on its weights."""
+    title, limit = job.title or job.out.resolve().name, plan.schedule.max_tokens
+    try:
+        "".join((title, job.credit, *job.examples)).encode()
+    except UnicodeEncodeError:
+        raise HeedmapError(
+            "The title, the credit or an example is not valid text. Set the terminal to UTF-8."
+        ) from None
+    check_examples(job.examples, tokenizer, limit)
+    trained_tokens = _usual_length(job.train, tokenizer, plan, say)
+    words = common_words(source for source, _ in job.train) | job.known_words
+    examples = job.examples or (built_in_example(words),)
+    return Config(title, plan.architecture, limit, trained_tokens, examples), words
 
 
 def _usual_length(
     pairs: Sequence[Pair], tokenizer: Tokenizer, plan: Plan, say: Callable[[str], object]
 ) -> int:
-    """The length that 99.9% of the training inputs do not pass. Also reports the pairs too long."""
+    """The 99.9th percentile of the inputs' lengths. Also reports pairs that are too long."""
     limit = plan.schedule.max_tokens
     long = [pair for pair in pairs if max(len(side.encode()) for side in pair) >= limit]
     if too_long := len(long) - len(encode_pairs(long, tokenizer, limit)):

@@ -1,6 +1,7 @@
 """A run's settings: fitted to the corpus and the time, and saved so that it can resume."""
 
 import hashlib
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -34,6 +35,17 @@ def fingerprint(train: Sequence[Pair], dev: Sequence[Pair]) -> str:
     for source, target in (*train, ("", ""), *dev):
         digest.update(f"{source}\t{target}\n".encode())
     return digest.hexdigest()
+
+
+def is_run_on(plan: Plan, train: Sequence[Pair], dev: Sequence[Pair]) -> bool:
+    """A stored fingerprint may be of the pairs in full NFKC, in which m² is m2."""
+
+    def folded(pairs: Sequence[Pair]) -> list[Pair]:
+        return [
+            (unicodedata.normalize("NFKC", a), unicodedata.normalize("NFKC", b)) for a, b in pairs
+        ]
+
+    return plan.corpus in (fingerprint(train, dev), fingerprint(folded(train), folded(dev)))
 
 
 def usual_minutes(pairs: int) -> float:

@@ -39,7 +39,7 @@ def references_by_source(pairs: Sequence[Pair]) -> dict[str, list[str]]:
     return dict(grouped)
 
 
-def _word_splitter(references: Sequence[str]) -> str:
+def _bleu_tokenizer(references: Sequence[str]) -> str:
     """BLEU counts words. Where a script has no spaces between them, it counts characters."""
     if is_chinese(references):
         return "zh"
@@ -50,7 +50,7 @@ def _word_splitter(references: Sequence[str]) -> str:
 def score(outputs: Sequence[str], references: Sequence[Sequence[str]]) -> Scores:
     """Each output may have any number of references."""
     streams = [list(stream) for stream in zip_longest(*references)]
-    splitter = _word_splitter(streams[0])
+    splitter = _bleu_tokenizer(streams[0])
     bleu = sacrebleu.corpus_bleu(outputs, streams, tokenize=splitter, force=True)
     return Scores(bleu.score, sacrebleu.corpus_chrf(outputs, streams).score, len(outputs))
 

@@ -1,8 +1,8 @@
 """Sampled softmax (Jean et al., 2015): in training, score only a part of a large vocabulary.
 
 Scoring 16,000 pieces costs about as much as all the layers together. The pieces that a chunk
-holds are always scored, and the others by chance. One drawn with chance p stands in for 1/p
-like it, so the softmax's denominator is right on average.
+holds are always scored, and the others by chance. A piece sampled with probability p has
+log p taken off its logit, so the softmax's denominator is unbiased.
 """
 
 from collections.abc import Sequence
@@ -30,7 +30,7 @@ def sampled_logits(
     """Run the network with a short list as its whole vocabulary.
 
     Return its logits [batch, token, list] for all but the last of `target`, and `target` as
-    places on the list.
+    indices into the list.
     """
     present = torch.cat([source.flatten(), target.flatten(), source.new_tensor([PAD])])
     chance = chance.to(present.device).index_fill(0, present, 1.0)

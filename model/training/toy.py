@@ -3,9 +3,7 @@
 import random
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import cache
-from typing import Literal
 
 import torch
 
@@ -17,10 +15,10 @@ from model.tokenizer import PAD, Tokenizer, pad
 from model.trace.probes import Recorder
 from model.trace.tokens import label_alone
 from model.training.batches import Example, encode_pairs
+from model.training.toy_records import Recipe, Snapshot
 from model.training.trainer import Trainer
 from model.transformer import Transformer
 
-TaskName = Literal["copy", "reverse", "sort"]
 TASKS: dict[str, Callable[[Sequence[str]], Sequence[str]]] = {
     "copy": lambda digits: digits,
     "reverse": lambda digits: digits[::-1],
@@ -31,35 +29,6 @@ BATCH, HELD_OUT = 48, 400
 STEPS, STEPS_PER_SNAPSHOT = 600, 15
 MOST_SECONDS = 90
 EXAMPLES = ("3 1 4 7 5 9 2 6", "8 0 5 2 7", "4 4 1 9 0 1")
-
-
-@dataclass(frozen=True)
-class Recipe:
-    task: TaskName = "reverse"
-    heads: Literal[1, 2, 4, 8] = 2
-    layers: Literal[1, 2, 3] = 1
-    positions: bool = True
-
-    @property
-    def departures(self) -> list[str]:
-        """What sets it apart from the default recipe, in words."""
-        counted = {"head": (self.heads, Recipe.heads), "layer": (self.layers, Recipe.layers)}
-        words = [f"{n} {part}{'s' * (n > 1)}" for part, (n, usual) in counted.items() if n != usual]
-        return words if self.positions else [*words, "no positions"]
-
-    @property
-    def file_name(self) -> str:
-        return "-".join(["toy", self.task, *self.departures]).replace(" ", "-")
-
-
-@dataclass(frozen=True)
-class Snapshot:
-    step: int
-    seconds: float
-    loss: float  # per token, on held-out sequences
-    accuracy: float  # the share of held-out sequences that are right in every token
-    guesses: list[str]  # on the first example, each given the right tokens before it
-    attention: list[list[list[list[float]]]]  # cross-attention on it: [layer][head][query][key]
 
 
 @cache
@@ -101,7 +70,7 @@ class ToyRun:
         for step in range(STEPS + 1):
             paused = time.monotonic()
             pause_point()
-            started += time.monotonic() - paused  # giving way to others is not training time
+            started += time.monotonic() - paused  # time spent paused is not training time
             seconds = time.monotonic() - started
             last = step == STEPS or seconds > MOST_SECONDS
             if last or step % STEPS_PER_SNAPSHOT == 0:
@@ -132,6 +101,6 @@ class ToyRun:
         """The model so far, rounded as a saved copy will be, so that both behave alike."""
         network = self.trainer.network.half().float()
         network.zero_grad()
-        title = ", ".join([f"Toy: {self.recipe.task}", *self.recipe.departures])
+        title = ", ".join([f"Toy: {self.recipe.task}", *self.recipe.differences])
         config = Config(title, network.size, 32, LONGEST, EXAMPLES)
         return Checkpoint(config, network, self.tokenizer)

@@ -120,7 +120,7 @@ class Trainer:
             tensors = {key: file.get_tensor(key).clone() for key in list(file.keys())}
         digest = _digest(metadata["progress"], tensors)
         finite = all(tensor.isfinite().all() for tensor in tensors.values())
-        if not finite or metadata.get("sha256", digest) != digest:  # early runs have no checksum
+        if not finite or metadata.get("sha256", digest) != digest:  # the checksum is optional
             raise ValueError("the state has changed since it was saved")
         self.progress = Progress(**json.loads(metadata["progress"]))
         weights: dict[str, Tensor] = {}

@@ -1,6 +1,5 @@
 """Have the teacher translate the chosen English, a shard at a time, so that it can resume."""
 
-import gzip
 import random
 from collections import Counter
 from collections.abc import Sequence
@@ -10,19 +9,12 @@ import wordfreq
 from tqdm import tqdm
 
 from model.support.files import write_atomically
-from model.support.text import normalize
 from recipes.en_fr.english import frame_missing_words, most_useful, tidy, words_of
 from recipes.en_fr.teacher import Teacher
+from recipes.recipe import read_rows
 
 COMMON_WORDS = 30_000
 SHARD = 4000
-
-
-def read_rows(path: Path) -> list[tuple[str, str]]:
-    """The first two columns of one of the recipe's tab-separated files."""
-    content = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
-    rows = (line.split("\t") for line in content.decode().split("\n") if line)
-    return [(normalize(row[0]), normalize(row[1])) for row in rows]
 
 
 def choose_english(
@@ -34,7 +26,7 @@ def choose_english(
     common = wordfreq.top_n_list("en", COMMON_WORDS)
     wanted = [word for word in common if word.isascii() and word.isalpha() and len(word) > 2]
     framed = frame_missing_words(wanted, lines, seen, teacher.usual_spelling, random.Random(0))
-    return (framed + chosen)[:count]  # the least useful give way
+    return (framed[: count // 4] + chosen)[:count]  # the least useful give way
 
 
 def distil(

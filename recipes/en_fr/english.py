@@ -21,12 +21,16 @@ def words_of(text: str) -> list[str]:
     return WORD.findall(text.lower())
 
 
+def capitalised(text: str) -> str:
+    return text[0].upper() + text[1:]
+
+
 def tidy(origin: str, text: str) -> str:
     """Add the capitals and full stops that some sources lack. The teacher does better with them."""
     text = re.sub(r"\bi\b", "I", text)
     if text[-1].isalnum() and not origin.startswith("wordnet"):  # those are mostly phrases
         text += "?" if _QUESTION.match(text.lower()) else "."
-    return text[0].upper() + text[1:]
+    return capitalised(text)
 
 
 def most_useful(

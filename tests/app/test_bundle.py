@@ -1,10 +1,11 @@
-"""What the server sends to the views, and what both sides must agree on."""
+"""What the server sends to the views."""
 
 import base64
 import io
 import json
 import re
 from dataclasses import replace
+from typing import get_args
 
 import numpy as np
 import pytest
@@ -12,15 +13,21 @@ from PIL import Image
 
 from model.analysis.heads import all_scores, opening_head, rank_links
 from model.support.errors import HeedmapError
+from model.trace.records import Panel
 from tests import odd_traces
-from tests.helpers import ROOT, javascript_export, run, unpack
-from viz import bundle
+from tests.helpers import ROOT, close, run, unpack
+from viz import browser_types, bundle
 from viz.export import animation
 
 WEB = ROOT / "viz" / "web"
 
 
-def test_the_header_is_what_types_d_ts_says(model, trace, tmp_path):
+def test_the_browsers_types_and_limits_are_current():
+    for name, text in browser_types.generated().items():
+        assert (WEB / name).read_text("utf-8") == text, "Run `python -m viz.browser_types`."
+
+
+def test_what_is_sent_has_the_generated_types(model, trace, tmp_path):
     """tsc refuses a literal with a field too many, a field too few or one of another type."""
     traces = [
         model.trace("Hi.", strategy="beam", beams=2),
@@ -29,29 +36,30 @@ def test_the_header_is_what_types_d_ts_says(model, trace, tmp_path):
         odd_traces.classifier(trace),
     ]
     headers = [unpack(bundle.first_view(each))["header"] for each in traces]
-    kinds = [kind for header in headers for kind in header.pop("kinds").values()]
     for header in headers:
-        del header["request"]  # the views leave out its defaults
+        assert header.pop("hidden").keys() <= set(get_args(Panel))
+    kinds = [kind for header in headers for kind in header.pop("kinds").values()]
     (tmp_path / "sent.ts").write_text(
-        f'const headers: Omit<TraceHeader, "kinds" | "request">[] = {json.dumps(headers)};\n'
+        f'const headers: Omit<TraceHeader, "kinds" | "hidden">[] = {json.dumps(headers)};\n'
         f"const kinds: KindInfo[] = {json.dumps(kinds)};\n"
     )
     flags = "--noEmit --strict --skipLibCheck --noResolve --lib es2023".split()
     tsc = ["node", ROOT / "node_modules/typescript/bin/tsc"]
-    status, said, _ = run(*flags, WEB / "types.d.ts", tmp_path / "sent.ts", command=tsc)
+    status, said, _ = run(*flags, WEB / "generated/types.d.ts", tmp_path / "sent.ts", command=tsc)
     assert (status, said) == (0, "")
 
 
-@pytest.mark.parametrize(
-    ("module", "name", "value"),
-    [
-        ("core/trace.js", "THUMBNAIL_NAN", bundle.THUMBNAIL_NAN),
-        ("share/dialogs.js", "MOST_GIF_FRAMES", animation.MOST_FRAMES),
-        ("share/dialogs.js", "LONGEST_GIF_SIDE", animation.LONGEST_SIDE),
-    ],
-)
-def test_the_browser_has_the_same_limits(module, name, value):
-    assert javascript_export(module, name) == value
+def test_the_sinks_keys_are_those_that_its_score_counts(trace):
+    for each in (trace, odd_traces.capped_with_sinks()):
+        kinds = unpack(bundle.first_view(each))["header"]["kinds"]
+        for layer in each.attentions:
+            info, number = kinds[layer.kind], str(layer.layer)
+            rows = layer.weights[:, layer.mask.sum(axis=1) > 1]
+            on_sinks = rows[:, :, info["byLayer"][number]["sinkKeys"]].sum(axis=2).mean(axis=1)
+            close(info["scores"]["sink"][number], on_sinks, 1e-4)
+    kinds = unpack(bundle.first_view(trace))["header"]["kinds"]
+    found = [kinds[kind]["byLayer"]["0"]["sinkKeys"] for kind in ("encoder", "decoder")]
+    assert found == [[len(trace.encoder.tokens) - 1], [0]]  # <end>, and <start>
 
 
 def test_plotlys_private_parts_are_used_in_one_file():

@@ -1,3 +1,4 @@
+import errno
 import os
 import pty
 import socket
@@ -6,9 +7,12 @@ import termios
 
 import pytest
 
+from heedmap import train
 from heedmap.cli import main
+from heedmap.console import quoted
 from model.backends.lines import write_lines
 from tests.helpers import HEEDMAP, ROOT, SENTENCE, TIRED, run
+from viz.export.page import explore_html
 
 
 def test_translate_prints_one_line_per_line(model):
@@ -30,6 +34,8 @@ def test_translate_prints_one_line_per_line(model):
         (["export", "", "-o", "x.html"], "empty"),
         (["export", "two", "sentences"], "one sentence"),
         (["export", "Hi", "-o", "no/folder/x.html"], "could not be written"),
+        (["export", "mine.heedmap"], "mine.heedmap cannot be read (No such file"),
+        (["export", "mine.heedmap", "--lesson"], "Leave out --lesson"),
         (["--model", "./nowhere"], "no folder"),
         (["serve", "--port", "70000"], "no port"),
         (["train", "x.tsv"], "--out"),
@@ -47,7 +53,7 @@ def test_a_mistake_is_one_line_and_a_failure(words, message, capsys, tmp_path, m
 def test_a_port_in_use_is_explained(capsys):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert main(["serve", "--port", str(taken.getsockname()[1])]) == 1
-    assert "Choose another --host or --port" in capsys.readouterr().err
+    assert "Choose another host or port" in capsys.readouterr().err
 
 
 def test_a_batch_gives_each_line_what_its_own_trace_gives(model):
@@ -107,3 +113,42 @@ def test_output_that_cannot_be_written_is_one_line(tmp_path):
         and done.stderr.count(b"\n") == 1
         and b"The output failed" in done.stderr
     )
+
+
+@pytest.mark.parametrize("name", ["mine.heedmap", "mine"])
+def test_export_takes_a_saved_trace_and_never_replaces_it(name, trace, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    trace.save(name)
+    saved = (tmp_path / name).read_bytes()
+    assert main(["export", name, "-o", "x.html"]) == 0
+    assert (tmp_path / "x.html").read_bytes() == explore_html(trace).encode()
+    assert main(["export", name, "-o", f"./{name}"]) == 1
+    assert (tmp_path / name).read_bytes() == saved
+
+
+def test_export_with_no_name_replaces_only_a_page_of_its_own(trace, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    trace.save("mine.heedmap")
+    assert main(["export", "mine.heedmap"]) == main(["export", "mine.heedmap"]) == 0
+    (tmp_path / "heedmap.html").write_text("<p>My page")
+    assert main(["export", "mine.heedmap"]) == 1 and "Give -o" in capsys.readouterr().err
+    assert (tmp_path / "heedmap.html").read_text() == "<p>My page"
+
+
+def test_a_reader_that_leaves_on_windows_is_no_failure(monkeypatch):
+    def closed(*_):
+        raise OSError(errno.EINVAL, "Invalid argument")
+
+    discarded = []
+    monkeypatch.setattr("tqdm.tqdm.write", closed)
+    monkeypatch.setattr("heedmap.train.train_command", closed)
+    for module in ("cli", "train"):
+        monkeypatch.setattr(f"heedmap.{module}.discard_output", lambda: discarded.append(1))
+    train._say("step 1")
+    assert main(["train", "x"]) == 0 and len(discarded) == 2
+
+
+@pytest.mark.parametrize(("platform", "expected"), [("win32", '"a b"'), ("linux", "'a b'")])
+def test_a_path_is_quoted_for_the_users_shell(platform, expected, monkeypatch):
+    monkeypatch.setattr("sys.platform", platform)
+    assert quoted("a b") == expected

@@ -10,10 +10,11 @@ from hypothesis import strategies as st
 from model.support.pausing import pause_point
 from model.trace.request import Request, Search
 from tests.helpers import SENTENCE, until
-from viz.server import catalog, lanes, queues
+from viz.answers.lab import FindHeads
+from viz.answers.views import FirstView, Flow
+from viz.server import catalog, costs, lanes
 from viz.server.fair_cache import FairCache
 from viz.server.lanes import Busy, Lane
-from viz.server.questions import QrCode
 
 
 @contextmanager
@@ -75,26 +76,44 @@ def test_a_slow_job_still_moves_while_the_quick_lane_is_never_empty():
         assert Lane(9, 9, quicker=[quick]).submit("patient", lambda: 7).result(30) == 7
 
 
-def test_jobs_are_sorted_by_what_they_cost():
-    backend = catalog.Catalog().backend("en-fr")
-    about = backend.description
+def test_jobs_are_sorted_by_what_they_have_cost_scaled_by_length(model):
+    timings = costs.ModelCosts(model._backend)
 
-    def lane(request):
-        running = queues.running_seconds(about, backend.size_in_bytes, request)
-        return queues.lane_for("new", running + queues.sending_seconds(about, request))
+    def lane(question, request=Request(SENTENCE), took=None):
+        seconds, on_timed = timings.estimate(question(request=request), is_traced=False)
+        if took:
+            on_timed(took)
+        return costs.lane_for("new", seconds)
 
-    assert lane(Request(SENTENCE)) is queues.QUICK
+    assert lane(FirstView, took=0.05) is lane(FindHeads, took=5) is costs.MEDIUM  # not yet timed
+    assert lane(FirstView) is costs.QUICK and lane(FindHeads) is costs.SLOW
+    lane(Flow, took=0.2)
+    assert lane(Flow) is costs.QUICK and lane(Flow, Request(SENTENCE * 4)) is costs.MEDIUM
+
     heaviest = Request("1 " * 127, search=Search("beam", 256, beams=8))
-    assert lane(heaviest) is not queues.QUICK
-    assert lane(Request("Hi", target=(9,) * 256, search=Search("beam", 20))) is not queues.QUICK
-    assert queues.lane_for("new", QrCode(text="x" * 2000).seconds()) is not queues.QUICK
+    for _ in range(20):
+        assert lane(FirstView, heaviest, took=0.001) is not costs.QUICK
+
+
+def test_one_slow_first_answer_is_outweighed_by_the_next(model):
+    timings, question = costs.ModelCosts(model._backend), FirstView(request=Request(SENTENCE))
+    for took in (9, 0.02):
+        timings.estimate(question, is_traced=True)[1](took)
+    assert timings.estimate(question, is_traced=True)[0] == pytest.approx(0.02)
+
+
+def test_only_a_job_that_succeeds_is_timed():
+    lane, timed = Lane(9, 9), []
+    assert lane.submit("a", lambda: 1 / 0, on_timed=timed.append).exception(30)
+    assert lane.submit("a", lambda: sum(range(10**5)), on_timed=timed.append).result(30)
+    assert len(timed) == 1
 
 
 def test_many_short_jobs_count_as_a_long_one():
-    with held(queues.QUICK):
-        jobs = [queues.QUICK.submit("many", int, seconds=0.1) for _ in range(11)]
-        assert queues.lane_for("many", 0.1) is queues.MEDIUM
-        assert queues.lane_for("another", 0.1) is queues.QUICK
+    with held(costs.QUICK):
+        jobs = [costs.QUICK.submit("many", int, seconds=0.1) for _ in range(11)]
+        assert costs.lane_for("many", 0.1) is costs.MEDIUM
+        assert costs.lane_for("another", 0.1) is costs.QUICK
     assert [job.result(30) for job in jobs] == [0] * 11
 
 

@@ -1,6 +1,9 @@
 """The clean figure. PDFs are read back by PDFium, and SVGs by an XML parser."""
 
 import base64
+import io
+import itertools
+import json
 import re
 import xml.etree.ElementTree as ET
 
@@ -12,11 +15,12 @@ from hypothesis import strategies as st
 
 import heedmap
 from model.trace.request import checked
-from tests.helpers import INJECTION, MARKUP, ROOT, close
+from tests.helpers import INJECTION, MARKUP, close, run
+from tests.odd_traces import chat
 from viz.answers.figure import Figure
 from viz.figures import fonts, marks, panel
 from viz.figures.layout import SIZES, lay_out
-from viz.figures.lettering import width
+from viz.figures.text_metrics import width
 
 WORDS = ["<s>", "the", "cat", "the", "été"]
 POINTS = {"slide": 960, "page": 6.5 * 72, "column": 3.25 * 72}
@@ -106,10 +110,20 @@ def test_chinese_is_embedded_as_text_and_stands_upright(tmp_path):
     assert all(font.is_embedded for font in used)
 
 
-def test_with_no_fonts_latin_still_works_and_the_rest_is_explained(tmp_path, monkeypatch):
+@pytest.mark.parametrize("installed", [fonts.installed_faces, list])
+def test_a_pdf_embeds_its_fonts_and_none_is_type_3(installed, tmp_path, monkeypatch):
+    monkeypatch.setattr(fonts, "installed_faces", installed)
+    layer(["été", "Привет", "🐼", "❤️", "2³"]).save_figure(tmp_path / "f.pdf")
+    page = pypdfium2.PdfDocument(tmp_path / "f.pdf")[0]
+    assert all(word in page.get_textpage().get_text_range() for word in ("été", "Привет", "🐼"))
+    used = [o.get_font() for o in page.get_objects() if isinstance(o, pypdfium2.PdfTextObj)]
+    assert all(font.is_embedded for font in used)
+    kinds = set(re.findall(rb"/Subtype /(Type\d)", (tmp_path / "f.pdf").read_bytes()))
+    assert kinds == {b"Type0"}
+
+
+def test_a_character_that_no_font_has_is_explained(tmp_path, monkeypatch):
     monkeypatch.setattr(fonts, "installed_faces", list)
-    layer().save_figure(tmp_path / "f.pdf")
-    assert "été" in pypdfium2.PdfDocument(tmp_path / "f.pdf")[0].get_textpage().get_text_range()
     with pytest.raises(heedmap.HeedmapError, match=r"has 猫\. Install.*SVG"):
         layer(["a", "猫"]).save_figure(tmp_path / "f.pdf")
 
@@ -156,12 +170,19 @@ def test_faulty_weights_stretch_the_scale_and_nan_is_marked(tmp_path):
         ("f.svg", {"head": "01"}, "no head '01'"),
         ("f.svg", {"size": "poster"}, "slide, page, column"),
         ("f.svg", {"head": [0] * 200, "size": "column"}, "200 heads do not fit"),
+        ("f.svg", {"head": [0] * 5000}, "at most 256 heads"),
+        ("f.svg", {"head": itertools.repeat(0)}, "at most 256 heads"),
         ("no/f.svg", {}, "could not be written"),
     ],
 )
 def test_a_mistake_is_explained(name, options, message, tmp_path):
     with pytest.raises(heedmap.HeedmapError, match=message):
         layer().save_figure(tmp_path / name, **options)
+
+
+def test_a_buffer_is_not_a_path():
+    with pytest.raises(heedmap.HeedmapError, match="BytesIO is not a path"):
+        layer().save_figure(io.BytesIO())
 
 
 def test_the_limit_on_cells_is_stated(tmp_path):
@@ -179,12 +200,60 @@ def test_the_dialogs_question_is_checked_and_cleaned():
         checked(fields | {"rows": ["a", "b"]}, Figure).answer()
 
 
-def test_the_browser_has_the_same_colours_sizes_and_limit():
-    theme, maker, question = (
-        (ROOT / "viz/web" / name).read_text(encoding="utf-8")
-        for name in ("core/theme.js", "figure/maker.js", "figure/question.js")
-    )
-    assert f"weight: {list(panel.COLOURS)}".replace("'", '"') in theme
-    assert f"weight: {list(panel.STOPS)}" in theme and f'masked: "{panel.MASKED}"' in theme
-    assert re.findall(r'^  \["(\w+)", "', maker, re.MULTILINE) == list(SIZES)
-    assert f"MOST_CELLS = {marks.MOST_CELLS};" in question
+def test_a_quiz_has_no_numbers_and_no_title(tmp_path):
+    def written(**options):
+        layer().save_figure(tmp_path / "f.svg", head=1, **options)
+        return (tmp_path / "f.svg").read_text(encoding="utf-8")
+
+    assert "1.00" in written() and "layer 0" in written()
+    assert "1.00" not in written(numbers=False) and "layer 0" not in written(title=False)
+    assert layer().figure(1, numbers=False).data[0].text is None
+
+
+@pytest.mark.parametrize("options", [{"hide": ["sink"]}, {"hide": True}, {"numbers": "no"}])
+def test_a_wrong_option_says_what_would_do(options):
+    with pytest.raises(heedmap.HeedmapError, match=r"special, first, template|True or False"):
+        layer().figure(**options)
+
+
+def test_merging_and_hiding_give_the_apps_cells(model):
+    trace = model.trace("Okonkwo didn't see unhelpfulness.")
+    layers = [*(trace.attention(kind, 1) for kind in panel.KIND_NAMES), chat().attentions[0]]
+    ways = [
+        (each, merge, hide)
+        for each in layers
+        for merge in (False, True)
+        for count in range(4)
+        for hide in itertools.combinations(("special", "first", "template"), count)
+    ]
+    names = {"special": "hide", "first": "hide_first", "template": "hide_template"}
+    questions = [
+        [
+            each.kind,
+            {"queries": list(map(vars, each.queries)), "keys": list(map(vars, each.keys))},
+            {"merge": merge} | {names[name]: True for name in hide},
+            each.weights[0].tolist(),
+        ]
+        for each, merge, hide in ways
+    ]
+    script = """const { arrange } = await import('./viz/web/core/words.js');
+        const { fromRows } = await import('./viz/web/core/math.js');
+        const questions = JSON.parse((await import('node:fs')).readFileSync(0));
+        console.log(JSON.stringify(questions.map(([kind, tokens, options, weights]) => {
+          const { rows, cols, rescaled, cells } = arrange(kind, tokens, options);
+          const labels = [rows, cols].map((groups) => groups.map(({ label }) => label));
+          return [labels, rescaled, [...cells(fromRows(weights)).data]];
+        })))"""
+    sent = json.dumps(questions).encode()
+    status, output, errors = run("--input-type=module", "-e", script, command=["node"], stdin=sent)
+    assert status == 0, errors
+    for (each, merge, hide), app in zip(ways, json.loads(output), strict=True):
+        drawn = panel.attention_panel(each, 0, merge=merge, hide=hide)
+        assert [[drawn.rows, drawn.columns], "rescaled" in drawn.legend] == app[:2]
+        close(drawn.values.ravel(), app[2])
+
+
+def test_the_title_names_what_is_hidden_and_its_share(trace):
+    cross = trace.attention("cross", 2)
+    title = panel.attention_panel(cross, 1, hide="first").title
+    assert title.endswith(f"without “I” ({cross.weights[1, :, 0].mean():.0%} of the weight)")

@@ -5,7 +5,7 @@ import graphlib
 import re
 import sys
 import tomllib
-from collections import Counter
+from collections import defaultdict
 from functools import cache
 
 import heedmap
@@ -66,15 +66,19 @@ def test_there_is_no_import_circle():
             for alias in node.names if isinstance(node, ast.ImportFrom) else ():
                 inner = f"{node.module}.{alias.name}"
                 graph[name] |= {inner if inner in ours else node.module} & ours.keys()
-    # The stated exception: a Trace saves and draws itself, with modules that know what it is.
-    graph["model.trace.records"] -= {n for n in ours if n.startswith(("viz.", "model.trace.file"))}
+    # The stated exception: a Trace saves, draws and searches itself, with modules that know it.
+    helpers = ("viz.", "model.trace.file", "model.analysis.finding")
+    graph["model.trace.records"] -= {n for n in ours if n.startswith(helpers)}
     assert len(list(graphlib.TopologicalSorter(graph).static_order())) == len(ours)
 
 
-def test_no_two_classes_have_one_name():
-    found = (node for path in SOURCES for node in nodes(path) if isinstance(node, ast.ClassDef))
-    counts = Counter(node.name for node in found if not node.name.startswith("_"))
-    assert [name for name, count in counts.items() if count > 1] == []
+def test_no_two_parts_of_viz_import_each_other():
+    graph = defaultdict(set)
+    for path in (ROOT / "viz").glob("*/**/*.py"):
+        part = module_name(path).split(".")[1]
+        graph[part] |= {n.split(".")[1] for n, _ in imports(path) if n.startswith("viz.")} - {part}
+    order = list(graphlib.TopologicalSorter(graph).static_order())
+    assert order.index("answers") < order.index("export") < order.index("server")
 
 
 def test_our_imports_are_the_sort_that_the_wheel_rewrites():
@@ -89,6 +93,7 @@ def test_the_public_names_are_deliberate():
         "HeedmapError",
         "Model",
         "Trace",
+        "check",
         "from_weights",
         "load",
         "load_trace",

@@ -1,26 +1,26 @@
 """What the lesson asks of the model, and the file that holds all the answers."""
 
 import inspect
-import re
+from typing import get_args
 
 import numpy as np
 import pytest
 import torch
 
 import heedmap
-from model.analysis import anatomy
+from model.analysis import anatomy, senses
+from model.analysis.openings import Point
 from model.attention import attend
 from model.backends.hub.suggested import TIRED
 from model.trace.request import Request
-from tests.app.test_lesson_text import SCRIPTS, STEPS
-from tests.helpers import ROOT, SENTENCE, close, unpack
+from tests.app.test_lesson_text import STEPS
+from tests.helpers import SENTENCE, close, unpack
 from viz.answers import lesson
 from viz.answers.question import Subject
 from viz.export import lesson as export
 from viz.lesson import code
 
 CHINESE = "我昨天买了一辆红色的车。"
-JAVASCRIPT = "".join(path.read_text(encoding="utf-8") for path in SCRIPTS)
 
 
 @pytest.fixture(scope="module")
@@ -45,16 +45,15 @@ def header(question, subject, text):
 @pytest.mark.parametrize("text", [SENTENCE, TIRED, "Hi", "?", "no no no", "熊猫 🐼"])
 def test_every_point_that_a_step_asks_for_opens_inside_the_trace(english, text):
     trace, found = overview(english, text)
-    quoted = set(re.findall(r'"([\w-]+)"', JAVASCRIPT))
-    assert set(re.findall(r'focus\("([\w-]+)"', JAVASCRIPT)) <= set(found["openings"]) <= quoted
-    for at in found["openings"].values():
+    assert set(found.openings) == set(get_args(Point))
+    for at in found.openings.values():
         assert np.isfinite(trace.attention(at.kind, at.layer).weights[at.head, at.token]).all()
 
 
 def test_openings_show_their_points(english, chinese):
     for subject, text in ((english, SENTENCE), (english, TIRED), (chinese, CHINESE)):
         trace, found = overview(subject, text)
-        openings = found["openings"]
+        openings = found.openings
         for name in ("link", "translation"):
             at = openings[name]
             attention = trace.attention(at.kind, at.layer)
@@ -62,7 +61,19 @@ def test_openings_show_their_points(english, chinese):
             pair = attention.queries[at.token], attention.keys[row.argmax()]
             assert row.max() > 3 / len(row) and all(each.text.strip().isalpha() for each in pair)
             assert at.kind == "cross" or row.argmax() != at.token
-            assert openings[f"{name}-quiz"].token != at.token
+
+        shown, asked = openings["link"], openings["link-quiz"]
+        assert (shown.layer, shown.head) != (asked.layer, asked.head)
+
+        at = openings["rest"]
+        attention = trace.attention(at.kind, at.layer)
+        shares, lengths = attention.weights[at.head].mean(axis=0), attention.value_norms[at.head]
+        assert shares[-1] == shares.max() > 2 / len(shares) and lengths[-1] < lengths.mean() / 2
+
+        at = openings["outweighed"]
+        attention = trace.attention(at.kind, at.layer)
+        row = attention.weights[at.head, at.token]
+        assert row.argmax() != (row * attention.value_norms[at.head]).argmax()
 
         at = openings["variety"]
         layers = trace.layers("encoder")
@@ -70,10 +81,34 @@ def test_openings_show_their_points(english, chinese):
         assert counts[at.layer, at.token] >= np.median(counts)
 
 
+@pytest.mark.parametrize("text", ["Hello", "Hi", "Yes."])
+def test_the_query_that_is_explained_is_never_the_end_token(english, text):
+    trace, found = overview(english, text)
+    for point in ("link", "link-quiz", "outweighed"):
+        assert trace.encoder.tokens[found.openings[point].token].label.isalpha()
+
+
+def test_one_link_tells_the_two_senses_apart(english, model):
+    found = senses.two_senses(english.trace)
+    assert [each.sense for each in found.intact.readings] == ["raison", "droite"]
+    assert [each.tokens[found.clue].label for each in found.sentences] == ["be", "turn"]
+    assert found.apart == 0 and found.cut[found.clue].apart < found.intact.apart / 5
+    for text, reading in zip(senses.SENTENCES, found.intact.readings, strict=True):
+        row = model.trace(text).attention("encoder", found.layer).weights[found.head, found.word]
+        close(reading.weights, row)
+        assert row.argmax() == found.clue
+
+    intact = [each.output for each in found.intact.readings]
+    for key, outcome in enumerate(found.cut):
+        assert all(each.weights[key] == 0 for each in outcome.readings)
+        expected = [intact[0]] * 2 if key == found.clue else intact
+        assert [each.output for each in outcome.readings] == expected
+
+
 def test_a_token_is_not_its_own_neighbour_under_another_spelling(chinese):
     trace, found = overview(chinese, CHINESE)
     table = chinese.backend.network.embedding
-    for token, neighbours in zip(trace.encoder.tokens, found["neighbours"], strict=True):
+    for token, neighbours in zip(trace.encoder.tokens, found.neighbours, strict=True):
         labels = [label.removeprefix("·") for label, _ in neighbours]
         assert token.label not in labels and len(set(labels)) == anatomy.NEIGHBOURS
         cosines = torch.cosine_similarity(table, table[token.id][None])
@@ -94,18 +129,17 @@ def test_a_shuffle_moves_words_and_never_the_end_token(english, text):
 
 
 def test_the_leak_is_the_unmasked_decoders(english, model):
-    found = header(lesson.Leak, english, SENTENCE)
-    heads = [w for a in model.trace(SENTENCE, causal=False).layers("decoder") for w in a.weights]
-    rows = range(len(heads[0]))
-    close(found["future"], np.mean([w[r, r + 1 :].sum() for w in heads for r in rows]))
-    close(found["answer"], max(np.mean([w[r, r + 1] for r in rows[:-1]]) for w in heads))
+    answer = unpack(lesson.Leak(request=Request(SENTENCE)).answer(english))
+    layer, head, row = (answer["header"][name] for name in ("layer", "head", "row"))
+    weights = model.trace(SENTENCE, causal=False).attention("decoder", layer).weights[head]
+    assert weights[row].argmax() == row + 1
 
 
 def test_a_heads_effect_is_what_the_output_loses_without_it(english, model, trace):
     ids = [token.id for token in trace.predicted]
     without = model.trace(SENTENCE, target=ids, ablate=[("cross", 0, 1)])
     whole, less = (sum(np.log(s.chosen.probability) for s in t.steps) for t in (trace, without))
-    close(header(lesson.LooksAndEffects, english, SENTENCE)["effects"][1], whole - less, 1e-3)
+    close(header(lesson.AlignmentAndEffects, english, SENTENCE)["effects"][1], whole - less, 1e-3)
 
 
 def test_the_two_word_sentence_is_two_tokens(english, model):
@@ -114,20 +148,10 @@ def test_the_two_word_sentence_is_two_tokens(english, model):
 
 
 def test_the_file_answers_every_question_that_the_steps_ask(chinese):
-    asked = set(re.findall(r'\.ask\(\s*"(\w+)"', JAVASCRIPT))
     recorded = list(export.recorded_answers(chinese, ["好"]))
-    assert asked == set(lesson.QUESTIONS)
-    assert {name for name, _, _ in recorded} == asked | {"trace", "captions", "flow"}
-    fields = (ROOT / "viz/web/fields/lesson.js").read_text(encoding="utf-8")
+    assert {name for name, _, _ in recorded} == {*lesson.QUESTIONS, "trace", "captions", "flow"}
     seeds = [arguments["seed"] for name, arguments, _ in recorded if name == "shuffle"]
-    assert seeds == list(range(int(re.search(r"SHUFFLES = (\d+)", fields)[1])))
-
-
-def test_the_labs_pronoun_sentences_are_the_lessons(english):
-    source = (ROOT / "viz/web/core/pronoun.js").read_text(encoding="utf-8")
-    template = re.search(r"`(.+)`", source)[1]
-    demos = lesson.demo_sentences(english)
-    assert all(template.replace("${ending}", end) == demos[end] for end in ("tired", "wide"))
+    assert seeds == list(range(export.SHUFFLES))
 
 
 @pytest.mark.parametrize(

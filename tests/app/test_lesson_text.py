@@ -71,7 +71,8 @@ def test_a_task_that_needs_the_model_is_only_asked_where_the_model_is(language):
 
 def test_the_lessons_captions_are_all_used():
     code = "".join(path.read_text(encoding="utf-8") for path in SCRIPTS)
-    keys = re.findall(r"^- `(.+?)`", (FOLDER / "en/pictures.md").read_text("utf-8"), re.MULTILINE)
+    lists = (FOLDER / f"en/{name}.md" for name in ("frame", "pictures", "chat-pictures"))
+    keys = re.findall(r"^- `(.+?)`", "".join(p.read_text("utf-8") for p in lists), re.MULTILINE)
     elsewhere = "".join(p.read_text(encoding="utf-8") for p in (ROOT / "viz/web").rglob("*.js"))
     families = tuple(re.findall(r"`(\w+\.)\$\{", code))  # such as t(`part.${name}`)
     assert [

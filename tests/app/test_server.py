@@ -1,4 +1,5 @@
-import re
+import gc
+import json
 import socket
 import threading
 import urllib.error
@@ -17,33 +18,33 @@ from model.support.text import normalize
 from model.trace.request import KINDS
 from tests.helpers import (
     FIXTURES,
-    HEEDMAP,
     ROOT,
     Refused,
     ask,
     ask_bytes,
     download_models,
     fetch,
-    free_port,
-    running,
+    get,
+    owner_cookie,
     serving,
     until,
 )
 from viz.answers.question import PlainQuestion
 from viz.export.page import explore_html
-from viz.server import queues, routes
-from viz.server.access import is_owner
+from viz.server import costs, outbox, routes
+from viz.server.access import OWNER, AccessMiddleware
 from viz.server.catalog import Catalog
 from viz.server.questions import QUESTIONS
 
 TINY = FIXTURES / "checkpoint-v1"
-PROXIED = {"X-Forwarded-For": "127.0.0.1"}
 
 
 @pytest.fixture(scope="module")
 def url():
     """The routes alone, in this process, with a catalogue of their own."""
-    config = uvicorn.Config(Starlette(routes=routes.ROUTES), log_config=None, ws="none")
+    config = uvicorn.Config(
+        AccessMiddleware(Starlette(routes=routes.ROUTES)), log_config=None, ws="none"
+    )
     server = uvicorn.Server(config)
     with socket.create_server(("127.0.0.1", 0)) as listener, pytest.MonkeyPatch.context() as patch:
         patch.setattr(routes, "CATALOG", Catalog())
@@ -55,47 +56,56 @@ def url():
         thread.join()
 
 
+def as_owner(url):
+    return {"Cookie": "=".join(owner_cookie(url, OWNER.token))}
+
+
 def test_a_model_that_the_owner_opened_is_not_the_visitors(url):
     key = routes.CATALOG.open(str(ROOT / "checkpoints" / "zh-en"))  # under a key of its own
     asked = {"model": key, "request": {"text": "你好"}}
-    assert ask(url, "trace", **asked)["output"]
+    assert ask(url, "trace", headers=as_owner(url), **asked)["output"]
     with pytest.raises(Refused, match="not open on this server"):
-        ask(url, "trace", headers=PROXIED, **asked)
-    shared = ask(url, "trace", headers=PROXIED, model=TINY.name, request={"text": "3 1 4 2"})
+        ask(url, "trace", **asked)
+    shared = ask(url, "trace", model=TINY.name, request={"text": "3 1 4 2"})
     assert shared["output"] == "2 4 1 3"
 
 
 def test_a_key_is_never_a_path_even_for_the_owner(url):
     for name in (str(TINY), "checkpoints/en-fr", "toy-reverse-0"):
         with pytest.raises(Refused, match="not open on this server"):
-            ask(url, "trace", model=name, request={"text": "Hi"})
+            ask(url, "trace", headers=as_owner(url), model=name, request={"text": "Hi"})
     with pytest.raises(Refused):
         ask(url, "download", run=TINY.name)
 
 
-def assert_refuses_a_downloaded_model(url):
-    download_models("distilgpt2")
-    assert Catalog().knows("distilgpt2", owner=True)
-    for name in ("distilgpt2", "distilbert/distilgpt2"):
-        with pytest.raises(Refused, match="not open on this server"):
-            ask(url, "trace", model=name, request={"text": "Hi"})
-
-
 @pytest.mark.full
-def test_a_class_gets_the_named_models_and_nothing_else():
+def test_a_class_gets_the_named_models_and_the_lecturer_gets_the_rest():
+    download_models("distilgpt2")
+    asked = {"request": {"text": "Hi", "search": {"max_new_tokens": 1}}}
     with serving("--classroom", "--model", str(TINY)) as url:
         assert ask(url, "trace", model=TINY.name, request={"text": "3 1 4"})["output"] == "4 1 3"
-        assert_refuses_a_downloaded_model(url)
+        lecturer = {"Cookie": "=".join(owner_cookie(url))}
+        assert ask(url, "trace", headers=lecturer, model="distilgpt2", **asked)["output"]
+        for name in ("distilgpt2", "distilbert/distilgpt2"):
+            with pytest.raises(Refused, match="not open on this server"):
+                ask(url, "trace", model=name, **asked)
 
 
-@pytest.mark.full
-def test_listening_on_every_interface_is_classroom_mode():
-    port = free_port()
-    url = f"http://127.0.0.1:{port}/"
-    command = [*HEEDMAP, "--host", "0.0.0.0", "--port", str(port), "--no-browser"]
-    with running(command, f"{url}_stcore/health") as log:
-        assert re.search(rf"Students join at http://[\d.]+:{port}/", log.read_text())
-        assert_refuses_a_downloaded_model(url)
+def test_no_response_lets_a_link_into_a_referer(url):
+    for path in ("?owner=wrong", f"?owner={OWNER.token}", "nowhere", "_heedmap/web/shell.js"):
+        assert get(url + path).headers["Referrer-Policy"] == "no-referrer"
+
+
+def test_a_failure_is_logged_without_the_visitors_text(url, monkeypatch, caplog):
+    def fail(question, _):
+        raise KeyError(question.request.text)
+
+    monkeypatch.setattr(QUESTIONS["trace"], "answer", fail)
+    for text, headers in (("a student's", {}), ("the lecturer's", as_owner(url))):
+        with pytest.raises(urllib.error.HTTPError, match="500"):
+            ask(url, "trace", headers=headers, model=TINY.name, request={"text": f"{text} words"})
+    assert caplog.text.count("in fail") == 2 and "the lecturer's words" in caplog.text
+    assert "a student's" not in caplog.text
 
 
 def test_only_our_pages_may_ask_and_only_listed_files_are_served(url):
@@ -105,19 +115,11 @@ def test_only_our_pages_may_ask_and_only_listed_files_are_served(url):
         fetch(f"{url}_heedmap/web/types.d.ts")
 
 
-@pytest.mark.parametrize(
-    ("headers", "owner"),
-    [
-        ({"host": "127.0.0.1:8501"}, True),
-        ({"host": "localhost"}, True),
-        ({"host": "[::1]:1"}, True),
-        ({"host": "class.example"}, False),
-        ({"host": "127.0.0.1", "x-forwarded-for": "x"}, False),
-        ({}, False),
-    ],
-)
-def test_the_owner_is_whoever_comes_straight_to_loopback(headers, owner):
-    assert is_owner(headers) == owner
+def test_the_time_that_an_answer_took_sets_the_next_estimate(url):
+    timings = costs.costs_of(routes.CATALOG.backend(TINY.name))
+    timings._ratios.clear()
+    ask(url, "survey-line", model=TINY.name, request={"text": "9 9 8"})
+    assert list(map(len, timings._ratios.values())) == [1]
 
 
 def test_visitors_at_once_each_get_their_own_result(url, model):
@@ -152,9 +154,10 @@ SWITCHES = st.fixed_dictionaries(
     {"ablate": TRIPLES, "block": TRIPLES},
     optional=dict.fromkeys(("positions", "scaling", "causal"), st.booleans()),
 )
+IDS = st.lists(st.integers(0, 20), max_size=3)
 REQUESTS = st.fixed_dictionaries(
     {"text": st.just("3 1 4"), "search": SEARCHES, "switches": SWITCHES},
-    optional={"target": st.just("4") | st.lists(st.integers(0, 20), max_size=3)},
+    optional={"target": st.just("4") | IDS, "ids": IDS},
 )
 
 
@@ -184,6 +187,16 @@ def test_any_question_is_answered_or_refused_but_never_fails(url):
     assert any(each["switches"]["ablate"] for each in answered)
 
 
+@pytest.mark.parametrize("name", sorted(set(QUESTIONS) - {"lesson", "page"}))
+def test_a_single_token_is_answered_or_refused(url, name):
+    body = {"model": TINY.name, "request": {"text": "", "ids": [0]}}
+    content, headers = fetch(
+        f"{url}_heedmap/ask/{name}", json.dumps(body).encode(), {"X-Heedmap-Visitor": name}
+    )
+    assert content.endswith(b".") if "X-Heedmap-Refusal" in headers else content
+    assert name != "anatomy" or b"two tokens or more" in content
+
+
 @pytest.mark.parametrize(
     ("name", "body"),
     [
@@ -198,9 +211,55 @@ def test_any_question_is_answered_or_refused_but_never_fails(url):
     ids=range(7),
 )
 def test_a_malformed_body_is_refused_before_it_is_queued(url, name, body, monkeypatch):
-    monkeypatch.delattr(queues, "lane_for")
+    monkeypatch.delattr(costs, "lane_for")
     _, headers = fetch(f"{url}_heedmap/ask/{name}", body, {"X-Heedmap-Visitor": "a"})
     assert headers["X-Heedmap-Refusal"] == "input"
+
+
+def send(url, question):
+    """Ask, and leave the answer unread."""
+    connection = socket.create_connection(("127.0.0.1", urlsplit(url).port))
+    head = f"POST /_heedmap/ask/{question} HTTP/1.1\r\nHost: 127.0.0.1\r\nX-Heedmap-Visitor: gone"
+    connection.sendall(f"{head}\r\nContent-Length: 2\r\n\r\n{{}}".encode())
+    return connection
+
+
+@pytest.fixture
+def freed(monkeypatch):
+    """Adds the question "large", and lists its answers as they are freed, with no collector."""
+    freed = []
+
+    class Content(bytes):
+        def __del__(self):
+            freed.append(len(self))
+
+    class Large(PlainQuestion):
+        def answer(self):
+            return Content(2**25)
+
+    monkeypatch.setitem(QUESTIONS, "large", Large)
+    monkeypatch.setattr(outbox, "MOST_UNSENT_BYTES", 2**24)
+    gc.disable()
+    yield freed
+    gc.enable()
+
+
+def test_an_unread_answer_counts_against_a_bound_and_holds_up_no_view(url, freed):
+    with send(url, "large") as unread:
+        assert unread.recv(12) == b"HTTP/1.1 200"
+        with pytest.raises(Refused, match="busy sending"):
+            ask_bytes(url, "large")
+        until(lambda: len(freed) == 1, seconds=10)
+        assert ask(url, "trace", model=TINY.name, request={"text": "3 1"})["output"]
+    until(lambda: len(freed) == 2, seconds=10)
+    assert ask_bytes(url, "large") == bytes(2**25)
+
+
+def test_a_reader_who_stalls_is_given_up(url, freed, monkeypatch):
+    monkeypatch.setattr(outbox, "SEND_TIMEOUT_SECONDS", 0.05)
+    with send(url, "large") as stalled:
+        until(lambda: freed, seconds=10)
+        assert 0 < len(stalled.makefile("rb").read()) < 2**25
 
 
 def test_jobs_are_dropped_when_their_asker_goes(url, monkeypatch):
@@ -217,18 +276,12 @@ def test_jobs_are_dropped_when_their_asker_goes(url, monkeypatch):
         def seconds(self):
             return 60
 
-    def send():
-        connection = socket.create_connection(("127.0.0.1", urlsplit(url).port))
-        head = "POST /_heedmap/ask/endless HTTP/1.1\r\nHost: 127.0.0.1\r\nX-Heedmap-Visitor: gone"
-        connection.sendall(f"{head}\r\nContent-Length: 2\r\n\r\n{{}}".encode())
-        return connection
-
     monkeypatch.setitem(QUESTIONS, "endless", Endless)
-    with send():
+    with send(url, "endless"):
         until(lambda: begun)
-        with send(), send():
-            until(lambda: queues.SLOW.load_of("gone") >= 120)
-        until(lambda: not queues.SLOW.ahead_of("gone"))
+        with send(url, "endless"), send(url, "endless"):
+            until(lambda: costs.SLOW.load_of("gone") >= 120)
+        until(lambda: not costs.SLOW.ahead_of("gone"))
         assert not ended
     until(lambda: ended, seconds=10)
     assert len(begun) == 1

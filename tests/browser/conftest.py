@@ -2,7 +2,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from tests.browser.driver import Tab, launch
-from tests.helpers import download_models, serving
+from tests.helpers import download_models, serving, sign_in
 
 
 @pytest.fixture(scope="package")
@@ -26,9 +26,10 @@ def downloaded():
 def new_tab(browser):
     tabs = []
 
-    def make(address, **options):
+    def make(address, owner=True, **options):
+        """A tab on a Heedmap server is the owner's, unless `owner` is False."""
         tabs.append(Tab(browser, address, **options))
-        return tabs[-1]
+        return sign_in(tabs[-1]) if owner and address.startswith("http://") else tabs[-1]
 
     yield make
     problems = [problem for tab in tabs for problem in tab.problems]

@@ -1,5 +1,6 @@
 """A real browser tab that fails its test on any console error or outside request."""
 
+import re
 import shutil
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
@@ -11,6 +12,7 @@ QUIET = [
     "--disable-quic",
     "--disable-sync",
 ]
+PHONE = {"viewport": {"width": 390, "height": 844}, "has_touch": True, "is_mobile": True}
 
 
 def launch(playwright):
@@ -54,13 +56,18 @@ class Tab:
         self.page.locator(".heedmap").get_by_label(label, exact=True).select_option(label=option)
         return self.settle()
 
+    def options(self):
+        """Open Explore's options, unless they are open."""
+        is_open = self.page.locator(".view-controls > [aria-expanded=true]").count()
+        return self if is_open else self.press("Options")
+
     def key(self, key):
         self.page.keyboard.press(key)
         return self.settle()
 
     @property
     def sentence(self):
-        return self.page.locator(".heedmap-bar").get_by_label("Sentence", exact=True)
+        return self.page.locator(".heedmap-bar").get_by_label(re.compile("^(Sentence|Message)$"))
 
     @property
     def link(self):
@@ -112,9 +119,19 @@ class Tab:
             row + 0.5
         ) / rows
 
+    def hover_cell(self, row, column):
+        """The hover label. The page above a plot may still be moving it, so this aims again."""
+        while True:
+            place = self.cell(row, column)
+            self.page.mouse.move(0, 0)
+            self.page.wait_for_selector(".hovertext", state="detached")
+            self.page.mouse.move(*place)
+            label = self.text(".hovertext")
+            if self.settle().cell(row, column) == place:
+                return label
+
     def click_cell(self, row, column):
-        self.page.mouse.move(*self.cell(row, column))
-        self.page.wait_for_selector(".hovertext")
+        self.hover_cell(row, column)
         self.page.mouse.click(*self.cell(row, column))
         return self.settle()
 

@@ -47,7 +47,7 @@
       faults.push(`runs into its neighbour: ${describe(element)}`);
     }
   }
-  for (const element of stage.querySelectorAll(".numbers, .strip, .edge text")) {
+  for (const element of stage.querySelectorAll(".numbers, .strip, .edge text, .panel")) {
     if (!isInView(element)) faults.push(`hidden: ${element.textContent || element.className}`);
   }
   if (lesson.scrollWidth > innerWidth) faults.push("the page is wider than the screen");

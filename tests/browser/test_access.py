@@ -6,7 +6,7 @@ import pytest
 from marionette_driver import By, Keys, Wait
 from marionette_driver.marionette import Marionette
 
-from tests.browser.test_lesson import STEPS
+from tests.browser.test_lesson import STEPS, move_on
 from tests.helpers import ROOT, close, free_port
 
 pytestmark = pytest.mark.full
@@ -41,7 +41,7 @@ def test_axe_finds_no_serious_fault(new_tab, url, scheme):
     tab.open("lesson")
     for step in STEPS:
         faults += serious_faults(tab.key("PageDown") if step.answer else tab)
-        tab.key("PageDown")
+        move_on(tab)
     assert not faults
 
 
@@ -59,6 +59,8 @@ def test_the_main_path_needs_no_mouse(tab, trace):
     tab_to("Cross-attention, layer 0, head 0")
     tab.key("ArrowRight")
     tab_to("Q K V")
+    tab.key("Enter")
+    tab_to("Options")
     tab.key("Enter")
     tab_to("Token")
     tab.key("ArrowDown").key("ArrowDown")

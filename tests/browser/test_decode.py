@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
 
+from tests.browser.test_lesson import THIRTY_WORDS
 from tests.helpers import close
 
 
 def test_each_step_shows_the_traces_values(tab, trace):
-    tab.open("decode", picture="matrices", layer=1, head=2)
+    tab.open("decode", picture="matrices", layer=1, head=2, step=0)
     cross, own = (trace.attention(kind, 1) for kind in ("cross", "decoder"))
     for index, step in enumerate(trace.steps):
         assert tab.texts(".bar-label") == [candidate.label for candidate in step.candidates]
@@ -17,6 +18,29 @@ def test_each_step_shows_the_traces_values(tab, trace):
         assert np.isnan(tab.drawn(1)[index + 1 :]).all()
         tab.key("ArrowRight")
     assert "is the end token" in tab.text(".player-status")
+
+
+def test_it_opens_on_a_word_and_plays_from_the_beginning(tab, trace):
+    word = max((token.label for token in trace.predicted[:-1]), key=len)
+    assert tab.open("decode", speed=0.5).text(".player-status").startswith(f"To write “{word}”")
+    first = "(play) => (play.click(), play.click())"  # with no time for a second step
+    tab.page.locator(".play").evaluate(first)
+    assert tab.wait_for_link(step="0").text(".scrubber .field-value").startswith("1 /")
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(("width", "height", "bare"), [(1280, 720, 0), (760, 480, 1)])
+def test_both_pictures_fit_the_screen(new_tab, url, width, height, bare):
+    tab = new_tab(url, viewport={"width": width, "height": height})
+    tab.open("decode", text=THIRTY_WORDS, step=20, bare=bare)
+    for picture in ("Flow", "Matrices"):
+        status = tab.press(picture).page.locator(".player-status").bounding_box()
+        assert 0.85 * height < status["y"] + status["height"] <= height
+        root = tab.page.locator(".page-decode")
+        assert root.evaluate(
+            "(e) => e.scrollHeight <= e.clientHeight && e.scrollWidth <= e.clientWidth"
+        )
+        assert tab.page.locator(".card > .hint").is_visible() != bool(bare)
 
 
 @pytest.mark.full
@@ -54,6 +78,13 @@ def test_space_and_arrows_reach_the_player_from_the_top_bar_and_the_menus(tab):
     tab.key("Home").page.get_by_label("Head", exact=True).focus()
     tab.key("ArrowDown").key("ArrowRight")
     assert tab.text(".scrubber .field-value").startswith("2 /") and "head 3" in tab.text(".place")
+
+
+@pytest.mark.full
+def test_space_plays_after_a_click_on_any_control(tab):
+    for control in ('[aria-label="Step back"]', ".scrubber input", "button:text('Matrices')"):
+        tab.open("decode", step=3, speed=0.5).page.locator(control).click()
+        assert tab.settle().key("Space").text(".play") == "Pause"
 
 
 @pytest.mark.full

@@ -13,7 +13,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tests.helpers import ROOT, fetch, free_port, run, running, serving, streamlit_run
+from tests.helpers import ROOT, TOKEN, fetch, free_port, get, run, running, serving, streamlit_run
 
 pytestmark = pytest.mark.full
 DOCKERFILE = (ROOT / "Dockerfile").read_text(encoding="utf-8")
@@ -89,7 +89,9 @@ def test_an_installed_copy_serves_beside_the_users_own_model_py(
         tab = new_tab(url).open()
         assert "Classroom mode" in log.read_text()
         assert tab.text(".output") == trace.output and tab.go_to("Lesson").texts(".diagram")
-        assert "def forward(" in tab.key("PageDown").press("Show the code").text("dialog")
+        assert "def forward(" in tab.press("Encoder and decoder").press("Show the code").text(
+            "dialog"
+        )
 
 
 def test_plain_streamlit_runs_it_on_loopback_alone(new_tab, trace):
@@ -105,7 +107,8 @@ def nginx(folder, site, url):
     kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
     temporary = "".join(f"{kind}_temp_path {folder};" for kind in kinds)
     (folder / "nginx.conf").write_text(
-        f"daemon off; pid {folder}/pid; events {{}} http {{ access_log off; {temporary}\n{site} }}"
+        f"daemon off; pid {folder}/pid; error_log {folder}/error.log; events {{}}"
+        f"http {{ access_log {folder}/access.log; {temporary}\n{site} }}"
     )
     return running([binary, "-e", "stderr", "-c", folder / "nginx.conf"], f"{url}_stcore/health")
 
@@ -119,7 +122,7 @@ def offered_models(tab):
 
 
 def test_a_host_that_strips_a_prefix_and_sets_classroom_mode_by_a_secret(new_tab, tmp_path, model):
-    (tmp_path / "secrets.toml").write_text('HEEDMAP_CLASSROOM = "1"')
+    (tmp_path / "secrets.toml").write_text('HEEDMAP_CLASSROOM = "true"')
     port = free_port()
     url = f"http://127.0.0.1:{port}/user/lab/proxy/8501/"
     with streamlit_run("app.py", "--secrets.files", str(tmp_path / "secrets.toml")) as inner:
@@ -128,23 +131,38 @@ def test_a_host_that_strips_a_prefix_and_sets_classroom_mode_by_a_secret(new_tab
             proxy_set_header Host $http_host;
             proxy_set_header Upgrade $http_upgrade; proxy_set_header Connection upgrade; }} }}"""
         with nginx(tmp_path, site, url):
-            tab = new_tab(url).open("decode").type_sentence("I miss you.")
+            tab = new_tab(url, owner=False).open("decode").type_sentence("I miss you.")
             assert offered_models(tab) == ["English → French", "Chinese → English"]
             tab.go_to("Lab").go_to("Explore").page.reload()
             assert tab.settle().text(".output") == model.trace("I miss you.").output
             assert tab.drawn().size and tab.page.url.startswith(f"{url}?")
+            assert "Another model or folder…" in offered_models(tab.open(owner=TOKEN))
+            assert "owner" not in tab.link
             assert all("/user/lab/proxy/8501" in request for request in tab.requests)
             tab.page.close()
 
 
+def shipped_site(front, ports):
+    site = Path(ROOT, "docs/deploy/nginx.conf").read_text()
+    site = site.replace("listen 8080", f"listen 127.0.0.1:{front}")
+    return site.replace(":8501", f":{ports[0]}").replace(":8502", f":{ports[1]}")
+
+
+def test_nginx_logs_no_sentence_even_when_the_replicas_are_down(tmp_path):
+    front, *ports = (free_port() for _ in range(3))
+    url = f"http://127.0.0.1:{front}/heedmap/"
+    site = shipped_site(front, ports)
+    site = site.replace("location", "location = /heedmap/_stcore/health { return 200; } location")
+    with nginx(tmp_path, site, url) as log:
+        assert get(f"{url}?text=private", {"Referer": f"{url}?text=private"}).status == 502
+        assert get(f"{url}?text={'private' * 2000}").status == 414
+        logs = [path.read_text() for path in (log, tmp_path / "access.log", tmp_path / "error.log")]
+    assert "private" not in "".join(logs)
+
+
 def test_two_replicas_behind_nginx_are_sticky_and_links_outlive_a_restart(new_tab, tmp_path):
     front, *ports = (free_port() for _ in range(3))
-    shipped = (
-        Path(ROOT, "docs/deploy/nginx.conf")
-        .read_text()
-        .replace("listen 8080", f"listen 127.0.0.1:{front}")
-    )
-    shipped = shipped.replace(":8501", f":{ports[0]}").replace(":8502", f":{ports[1]}")
+    shipped = shipped_site(front, ports)
     shipped = shipped.replace("add_header", "add_header X-Replica $upstream_addr; add_header")
     url = f"http://127.0.0.1:{front}/heedmap/"
 
@@ -167,7 +185,7 @@ def test_two_replicas_behind_nginx_are_sticky_and_links_outlive_a_restart(new_ta
         assert (
             len({replica(n) for n in range(40)}) == 2 and len({replica("a") for _ in range(9)}) == 1
         )
-        tab = new_tab(url).open().type_sentence("I miss you.")
+        tab = new_tab(url, owner=False).open().type_sentence("I miss you.")
         assert offered_models(tab) == ["English → French", "Chinese → English"]
         tab.go_to("Lab").press("Break it").press("Switch off cross layer 1, head 1").go_to(
             "Decode"

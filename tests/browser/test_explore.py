@@ -18,10 +18,11 @@ AWKWARD = [
 def test_it_opens_drawn_on_the_aligning_head_within_one_screen(tab, trace):
     best = opening_head(trace)
     tab.open()
-    assert tab.text(".output") == trace.output and "Aligns the output" in tab.text(".summary")
+    assert tab.text(".output") == trace.output and "aligns the output" in tab.text(".summary")
     assert len(tab.texts(".thumb")) == sum(len(layer.weights) + 1 for layer in trace.attentions)
     close(tab.drawn(), trace.attention("cross", best.layer).weights[best.head])
-    assert sum("(reads" in label for label in tab.texts(".ytick")) == 1
+    assert tab.texts(".ytick")[::-1] == [token.marked for token in trace.predicted]
+    assert tab.texts(".colorbar text")[:3] == ["0", "0.5", "1"]
     box = tab.page.locator(".explore").bounding_box()
     assert box["y"] + box["height"] <= 720
 
@@ -46,8 +47,7 @@ def test_typing_clicking_and_keys_draw_the_traces_values_with_no_request(tab, mo
     )
     close(tab.drawn(), trace.attention("encoder", 1).weights[3])
     weights = trace.attention("encoder", 1).weights[3]
-    tab.page.mouse.move(*tab.cell(5, 2))
-    assert f"{weights[5, 2]:.4f}" in tab.text(".hovertext")
+    assert f"{weights[5, 2]:.4f}" in tab.hover_cell(5, 2)
     close(tab.numbers(".cells text"), weights[weights >= 0.005], 0.0051)
     for _ in trace.layers("encoder")[1:]:
         tab.key("ArrowDown")
@@ -63,8 +63,8 @@ def test_typing_clicking_and_keys_draw_the_traces_values_with_no_request(tab, mo
 @pytest.mark.full
 def test_a_clicked_cell_opens_its_real_calculation(tab, trace, kind):
     a = trace.attention(kind, 1)
-    tab.open(kind=kind, layer=1, head=4).click_cell(3, 2)
-    assert f"{a.weights[4, 3, 2]:.4f}" in tab.text(".hovertext")
+    assert f"{a.weights[4, 3, 2]:.4f}" in tab.open(kind=kind, layer=1, head=4).hover_cell(3, 2)
+    tab.click_cell(3, 2)
     dots = a.q[4, 3] @ a.k[4].T
     close(
         tab.numbers(".cell-calculation .stage b"),
@@ -109,7 +109,7 @@ def test_positions_add_up(tab, trace):
 @pytest.mark.full
 def test_merging_keeps_row_sums_and_hiding_states_the_share(tab, model):
     weights = model.trace("unhelpfulness").attention("encoder", 0).weights[1]
-    tab.open(text="unhelpfulness", kind="encoder", layer=0, head=1).press(
+    tab.open(text="unhelpfulness", kind="encoder", layer=0, head=1).options().press(
         "Merge pieces", "checkbox"
     )
     assert tab.texts(".xtick") == ["unhelpfulness", "<end>"]
@@ -122,7 +122,7 @@ def test_merging_keeps_row_sums_and_hiding_states_the_share(tab, model):
 
 @pytest.mark.full
 def test_awkward_text_is_shown_literally_in_every_view(tab, model):
-    tab.open(kind="encoder")
+    tab.open(kind="encoder").options()
     for text in AWKWARD:
         trace = model.trace(text)
         assert tab.type_sentence(text).text(".output") == trace.output
@@ -170,8 +170,27 @@ def test_long_text_zooms_and_lists_a_weak_cell_in_its_calculation(tab, model):
         area["x"] + area["width"] * (key - left) / (right - left),
         area["y"] + area["height"] * (20 - top) / (bottom - top),
     )
-    assert f"token=20&key={key}" in tab.settle().page.url
+    tab.wait_for_link(token="20", key=str(key))
     close(tab.press("Whole calculation").numbers("tr.lit .calc-weight"), weights[20, key], 0.0006)
+
+
+@pytest.mark.full
+def test_a_right_to_left_text_keeps_its_order(tab):
+    tab.open(text="ذهب الولد", kind="encoder", merge=1, token=0, key=0)
+    query, key = (each.bounding_box()["x"] for each in tab.page.locator(".lead bdi").all()[::2])
+    assert query < key and tab.hover_cell(0, 1).startswith("\u200eذهب\u200e → الولد")
+    first, second = tab.press("Text").page.locator(".passage span").all()[:2]
+    assert first.bounding_box()["x"] > second.bounding_box()["x"]
+
+
+@pytest.mark.full
+def test_a_merged_cell_says_that_it_opens_one_pair_of_pieces(tab, model):
+    text = "Okonkwo gave my sister a green book."
+    layer = model.trace(text).attention("encoder", 1)
+    pieces = layer.key_tokens.index("gave")
+    tab.open(text=text, kind="encoder", layer=1, head=4, merge=1)
+    tab.click_cell(0, 0).press("Calculate its strongest pair of pieces")
+    close(tab.numbers("tr.lit .calc-weight"), layer.weights[4, :pieces, :pieces].max(), 0.0006)
 
 
 @pytest.mark.full

@@ -21,9 +21,8 @@ def test_every_format_saves_from_the_app(tab, trace):
     )
     close(heedmap.load_trace(tab.download("Trace")).logits, trace.logits, 1e-4)
     assert b"heedmap-data" in tab.download("HTML").read_bytes()
-    tab.press("Close").go_to("Decode").press("Play").press("Export")
+    tab.press("Close").go_to("Decode").press("Export")
     assert Image.open(tab.download("GIF")).n_frames == len(trace.steps)
-    assert tab.press("Close").text(".play") == "Play"
 
 
 def test_svg_is_vectors_and_text_with_the_screens_marks_and_no_buttons(tab, trace):
@@ -70,7 +69,7 @@ def test_an_exported_page_works_with_no_server(new_tab, model, tmp_path):
         tab.press("Encoder self-attention, layer 2, head 0").drawn(),
         trace.attention("encoder", 2).weights[0],
     )
-    for view in ("Lines", "Q K V", "Positions", "Decode", "Step forward"):
+    for view in ("Lines", "Q K V", "Positions", "Decode", "Back to the start", "Step forward"):
         assert not tab.press(view).texts(".notice.error")
     assert tab.texts(".bar-label")[0] == trace.steps[1].candidates[0].label and not tab.requests
 
@@ -79,7 +78,7 @@ def test_the_lesson_page_exports_the_lesson(tab, new_tab, tmp_path):
     tab.open("lesson", text="I miss you.").press("Export")
     (tmp_path / "lesson.html").write_bytes(tab.download("Lesson").read_bytes())
     copy = new_tab((tmp_path / "lesson.html").as_uri(), offline=True).open()
-    assert copy.key("PageDown").texts(".sentence-box") == tab.texts(".sentence-box")
+    assert copy.press("Encoder and decoder").texts(".sentence-box") == tab.texts(".sentence-box")
 
 
 def test_the_example_notebook_runs_and_its_two_traces_do_not_clash(new_tab, tmp_path):

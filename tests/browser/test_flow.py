@@ -6,8 +6,9 @@ import pytest
 import torch
 
 import heedmap
+from tests.browser.test_bar import CHAT
 from tests.browser.test_lesson import CHINESE, PHONE, THIRTY_WORDS
-from tests.helpers import MARKUP, close
+from tests.helpers import MARKUP, close, download_models
 
 # Each link's name, and its weight as read off its width.
 LINKS = """(all) => all.map((link) => [link.dataset.link, link.getAttribute('stroke-width')
@@ -32,11 +33,13 @@ def assert_links(tab, attention, head=None, query=None):
 
 
 def percents(tab):
-    return [float(text.strip("<>%")) / 100 for text in tab.texts(".flow-odds .bar-value")]
+    return [
+        0 if "<" in text else float(text[:-1]) / 100 for text in tab.texts(".flow-odds .bar-value")
+    ]
 
 
 def test_every_link_is_as_wide_as_its_weight(tab, trace):
-    tab.open("decode")
+    tab.open("decode", step=0)
     for index, step in enumerate(trace.steps):
         for attention in trace.attentions:
             assert_links(tab, attention, query=None if attention.kind == "encoder" else index)
@@ -51,10 +54,16 @@ def test_every_link_is_as_wide_as_its_weight(tab, trace):
 def test_the_bars_follow_the_temperature_with_no_request(tab, trace):
     tab.open("decode", step=3)
     asked = len(tab.requests)
-    tab.page.get_by_label("Temperature").fill("2")
-    *shown, rest = percents(tab.wait_for_link(bar_temperature="2"))
-    expected = (torch.tensor(trace.logits[3]) / 2).softmax(0).topk(len(shown)).values
+    slider = tab.page.get_by_label("Temperature").bounding_box()
+    middle = slider["y"] + slider["height"] / 2
+    tab.page.mouse.move(slider["x"] + slider["width"] / 3, middle)
+    tab.page.mouse.down()
+    tab.page.mouse.move(slider["x"] + slider["width"], middle, steps=4)
+    tab.page.mouse.up()
+    *shown, rest = percents(tab.wait_for_link(bar_temperature="3"))
+    expected = (torch.tensor(trace.logits[3]) / 3).softmax(0).topk(len(shown)).values
     close([*shown, rest], [*expected, 1 - expected.sum()], 0.0051)
+    assert sum(shown) + rest == pytest.approx(1)
     assert len(tab.requests) == asked and tab.text(".output") == trace.output
 
 
@@ -74,6 +83,7 @@ def test_the_page_can_be_left_while_flow_waits_for_its_answer(tab):
 def test_a_token_can_be_followed_and_a_block_opened(tab, trace):
     tab.open("decode", step=3).page.locator('[data-token="encoder.1"]').hover()
     assert trace.encoder.tokens[1].marked in tab.text(".flow-story")
+    assert "(layer 0)" in tab.text(".flow-story")
     lit = tab.page.locator(".flow-encoder .link.lit").evaluate_all(LINKS)
     assert {name.split("/")[2] for name, _ in lit} == {"1"}
 
@@ -96,17 +106,42 @@ def test_a_step_moves_unless_motion_is_reduced_and_ends_as_it_is_drawn(new_tab, 
 
 @pytest.mark.full
 @pytest.mark.parametrize("screen", [{}, PHONE], ids=["1280 px", "390 px"])
-def test_labels_stay_apart_and_on_the_screen(new_tab, url, screen):
+def test_labels_read_in_order_whole_and_on_the_screen(new_tab, url, screen):
     tab = new_tab(url, **screen)
     for link in ({"text": "Hi"}, {"text": THIRTY_WORDS}, {"text": MARKUP}, CHINESE):
         tab.open("decode", step=999, **link)
         size = tab.page.viewport_size
         for stack in (".flow-encoder", ".flow-main"):
             boxes = tab.page.locator(f"{stack} .token rect").evaluate_all(BOXES)
-            assert boxes[0]["left"] >= 0 and boxes[-1]["right"] <= size["width"]
-            assert all(a["right"] <= b["left"] + 1 for a, b in pairwise(boxes))
+            assert all(box["left"] >= 0 and box["right"] <= size["width"] for box in boxes)
+            for a, b in pairwise(boxes):
+                assert a["right"] <= b["left"] + 1 and a["top"] == b["top"]
+            assert "…" not in "".join(tab.texts(f"{stack} .token"))
             assert screen or max(box["bottom"] for box in boxes) <= size["height"]
         assert tab.page.evaluate("document.querySelector('.heedmap').scrollWidth") <= size["width"]
+
+
+@pytest.mark.full
+def test_twelve_words_all_show_whole(tab, model):
+    text = "The old woman reads a very interesting book in the garden today."
+    trace = model.trace(text)
+    tab.open("decode", text=text, step=999)
+    assert tab.texts(".flow-encoder .token") == [token.marked for token in trace.encoder.tokens]
+    assert tab.texts(".flow-main .token")[1:] == [token.marked for token in trace.predicted]
+
+
+@pytest.mark.full
+def test_the_token_that_a_block_names_is_lit_and_never_folded(tab, model):
+    trace = model.trace(THIRTY_WORDS)
+    tab.open("decode", text=THIRTY_WORDS, step=4)
+    assert any(label.startswith("+") for label in tab.texts(".flow-encoder .token"))
+    for layer in trace.layers("cross"):
+        weights = layer.weights[:, 4].mean(0)
+        name = layer.keys[weights.argmax()].marked
+        tab.choose("Layer", str(layer.layer))
+        assert f"“{name}” {weights.max():.0%}" in tab.texts(".focus .detail")
+        assert tab.texts(".token.lit") == [name]
+        assert f"takes {weights.max():.0%} from “{name}”" in tab.text(".player-status")
 
 
 @pytest.mark.full
@@ -142,3 +177,26 @@ def test_models_with_one_stack_fold_their_layers(tab, downloaded):
     assert not tab.texts('[data-link^="encoder/0/"]')
     tab.page.locator(".block.fold").first.press("Enter")
     assert_links(tab.wait_for_link(layer="0"), trace.attention("encoder", 0))
+
+
+@pytest.mark.full
+def test_the_first_token_can_be_hidden_and_the_rest_are_rescaled(tab, downloaded):
+    text = "The cat sat on the"
+    weights = heedmap.load("distilgpt2").trace(text).attention("decoder", 4).weights[:, 4].mean(0)
+    rest = weights[1:5] / weights[1:5].sum()
+    tab.open("decode", model="distilgpt2", text=text).press("Hide first token", "checkbox")
+    assert tab.texts(".token")[:4] == text.split()[1:]
+    close(links(tab, "decoder", 4, (4, 4))[3], np.where(rest >= 0.02, rest, 0), 1e-3)
+    assert f"hidden tokens take {weights[0]:.0%}" in tab.text(".player-status")
+    close(tab.press("Matrices").choose("Layer", "4").drawn()[3, :4], rest, 1e-3)
+    tab.press("Flow").page.locator('[data-key="decoder/4/masked"]').press("Enter")
+    tab.page.wait_for_selector(".page-explore")
+    close(tab.settle().drawn()[3, :4], rest, 1e-3)
+
+
+@pytest.mark.full
+def test_a_hidden_template_is_named_nowhere(tab):
+    download_models(CHAT)
+    tab.open("decode", model=CHAT, text="Name a fruit.", chat=1, length=4, step=1, hide_template=1)
+    assert "fruit" in tab.texts(".token") and "<|im_start|>" not in tab.text(".player-picture")
+    assert "<|im_start|>" not in tab.press("Matrices").text(".player-picture")

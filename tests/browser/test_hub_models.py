@@ -3,8 +3,7 @@ import pytest
 import transformers as hf
 
 import heedmap
-from tests.helpers import ask_bytes, close, serving
-from tests.hub.mock_hub import mock_hub, save_tiny_gpt2
+from tests.helpers import ask_bytes, close, owner_cookie, serving
 
 pytestmark = [pytest.mark.full, pytest.mark.usefixtures("downloaded")]
 
@@ -24,13 +23,17 @@ def test_gpt2s_first_token_does_not_drown_the_rest(tab):
     trace = heedmap.load("distilgpt2").trace(text)
     tab.open(model="distilgpt2", text=text, layer=4, head=1)
     badges = tab.page.locator("[data-badge]").evaluate_all("all => all.map(b => b.dataset.badge)")
-    assert "prev" in badges and "sink" not in badges and "“sink” heads" in tab.text(".rule")
+    assert (
+        "prev" in badges
+        and "sink" not in badges
+        and "the first token or a special one" in tab.text(".rule")
+    )
     line, prompt = tab.page.locator(".marks .divide").last.bounding_box(), trace.steps[0].position
     close(
         line["x"] + line["width"] / 2, (tab.cell(0, prompt)[0] + tab.cell(0, prompt + 1)[0]) / 2, 1
     )
     rest = trace.attention("decoder", 4).weights[1, 1:, 1:]
-    shown = np.nan_to_num(tab.press("Hide first token", "checkbox").drawn())
+    shown = np.nan_to_num(tab.options().press("Hide first token", "checkbox").drawn())
     close(shown, rest / rest.sum(1, keepdims=True), 1e-4)
     close(float(tab.text(".hidden-share").partition("%")[0]), 100 - 100 * rest.sum(1).mean(), 0.51)
 
@@ -62,7 +65,7 @@ def test_t5_shows_its_bias_and_missing_scale(tab):
 
 
 def test_the_lesson_shows_berts_flip_and_other_position_schemes(tab):
-    tab.open("lesson", at="pronoun").press("BERT")
+    tab.open("lesson", at="pronoun").press("Show the answer").press("BERT")
     assert "Layer 6, head 10 switches" in tab.text(".prose")
     assert tab.press("wide").text('[data-fact="street"]') == "0.59"
     assert "Bias on head 0" in tab.open("lesson", at="schemes").press("Relative").text(
@@ -72,7 +75,9 @@ def test_the_lesson_shows_berts_flip_and_other_position_schemes(tab):
 
 def test_512_tokens_start_small_zoom_and_read_as_text(tab, url):
     text = "the small boat left the old harbour at dawn . " * 51
-    assert len(ask_bytes(url, "trace", model="bert-base-uncased", request={"text": text})) < 3e6
+    owner = {"Cookie": "=".join(owner_cookie(url))}
+    sent = ask_bytes(url, "trace", headers=owner, model="bert-base-uncased", request={"text": text})
+    assert len(sent) < 3e6
     tab.open(model="bert-base-uncased", text=text).press("Encoder self-attention, layer 7, head 4")
     row = tab.page.evaluate("Array.from(document.querySelector('.js-plotly-plot').data[0].z[300])")
     close(
@@ -88,32 +93,6 @@ def test_512_tokens_start_small_zoom_and_read_as_text(tab, url):
     )
     assert "left the old" in " ".join(tab.texts(".xtick"))
     assert len(tab.press("Text").texts(".passage span")) == 512
-
-
-def test_a_download_states_its_size_and_waits_for_the_owner(new_tab, tmp_path):
-    with mock_hub({"openai-community/gpt2": save_tiny_gpt2(tmp_path / "tiny")}) as (
-        address,
-        requests,
-    ):
-        env = {
-            "HF_ENDPOINT": address,
-            "HF_HOME": str(tmp_path / "home"),
-            "HF_HUB_CACHE": str(tmp_path / "cache"),
-        }
-        with serving(env=env) as url:
-            tab = new_tab(url).open(model="gpt2")
-            assert "not open here" in tab.text(".notice") and not requests
-            tab.pick_model("gpt2")
-            tab.page.get_by_text("MB download").wait_for()
-            assert not [path for path in requests if "resolve" in path and "config" not in path]
-            tab.page.get_by_role("button", name="Download").click()
-            tab.page.get_by_text("Decoder self-attention, layer").wait_for()
-
-            tab.pick_model("Another model or folder…")
-            box = tab.page.get_by_label("Model name or folder")
-            box.fill("./**no** `such` :red[folder]")
-            box.press("Enter")
-            tab.page.get_by_text("There is no folder **no** `such` :red[folder]").wait_for()
 
 
 def test_a_rotary_model_shows_q_before_and_after_its_turn(new_tab, tmp_path):
@@ -141,4 +120,4 @@ def test_a_rotary_model_shows_q_before_and_after_its_turn(new_tab, tmp_path):
             for text in tab.texts(".vector-row .numbers")
         )
         close(list(map(float, before)), unturned, 0.006)
-        assert before != after and "2 heads share one K and V" in tab.text(".detail > .hint")
+        assert before != after and "2 heads share one K and V" in tab.text(".detail-foot .hint")

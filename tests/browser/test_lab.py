@@ -10,11 +10,26 @@ from tests.hub import tiny
 
 pytestmark = pytest.mark.full
 LONG = "very " * 700
+# `asked` becomes the number of requests that the page makes on reading its next answer.
+COUNT_ASKED_AFTER_NEXT_ANSWER = """() => {
+    const [send, read] = [fetch, Response.prototype.arrayBuffer];
+    let count = 0;
+    window.fetch = (...request) => (count++, send(...request));
+    window.asked = new Promise((resolve) => (Response.prototype.arrayBuffer = function () {
+        return read.call(this).finally(() => setTimeout(() => resolve(count)));
+    }));
+}"""
+CLIPPED = """() => [...document.querySelectorAll(
+    '.chip[aria-pressed="true"], .lens .chosen, mark, .changes tr:first-child td'
+)].filter((each) => {
+    const [a, b] = [each, each.closest(".chips, .scroller")].map((e) => e.getBoundingClientRect());
+    return Math.max(b.top - a.top, a.bottom - b.bottom, b.left - a.left, a.right - b.right) > 1;
+}).map((each) => each.textContent)"""
 
 
 @pytest.fixture(scope="module")
 def hub_models():
-    download_models("bert-base-uncased", "gpt2", "distilbert-sst-2")
+    download_models("bert-base-uncased", "gpt2", "distilbert-sst-2", "t5-small")
 
 
 def run_experiment(tab, title, **link):
@@ -84,6 +99,29 @@ def test_the_map_shows_every_heads_effect_and_marks_those_switched_off(tab, mode
         close([float(row["effect"]) for row in csv.DictReader(file)], whole.flatten())
 
 
+def test_a_word_of_the_output_is_clicked_or_typed_as_the_answer(tab, model):
+    before = "J'ai acheté une voiture"
+    effects = model.head_effects(SENTENCE, answer=f"{before} rouge", against=f"{before} bleue")
+    finish(tab.open("lab", tool="sweep", answer="rouge", against="bleue"), len(effects))
+    assert "at the start of the output" in tab.text(".measure")
+    finish(tab.press("rouge"), len(effects))
+    assert f"after “{before}”" in tab.text(".measure")
+    close(tab.numbers(".bar-value")[0], effects[0].score, 0.006)
+    enter(tab.press("the whole output"), "Answer", "voiture")
+    assert tab.texts('.places [aria-pressed="true"]') == ["voiture"]
+
+
+@pytest.mark.parametrize("width", [1280, 390])
+def test_what_is_chosen_or_changed_in_a_long_output_is_in_view(new_tab, url, width):
+    tab = new_tab(url, viewport={"width": width, "height": 720})
+    tab.open("lab", tool="find", text=" ".join([TIRED] * 3), kind="encoder", token=38, key=36)
+    assert len(tab.texts('.chip[aria-pressed="true"]')) == 2 and not tab.page.evaluate(CLIPPED)
+    tab.press("Steer").page.locator(".chips button").last.click()
+    assert not tab.settle().page.evaluate(CLIPPED)
+    tab.press("Break it").press("No positional encoding", role="checkbox")
+    assert tab.texts("mark") and not tab.page.evaluate(CLIPPED)
+
+
 def test_patching_shows_where_texts_differ_and_can_be_stopped(tab, model):
     tab.open("lab", tool="sweep", text="The cat is black.").press("Patch")
     assert "Change a word" in tab.text(".lab-controls .notice")
@@ -92,9 +130,9 @@ def test_patching_shows_where_texts_differ_and_can_be_stopped(tab, model):
     held = []
     tab.page.route("**/ask/effects", lambda route: held.append(route))
     enter(tab, "Other text", "The dog is black.").press("Stop")
+    tab.page.evaluate(COUNT_ASKED_AFTER_NEXT_ANSWER)
     held[0].continue_()
-    tab.page.wait_for_timeout(500)
-    assert len(held) == 1
+    assert tab.page.evaluate("asked") == 0
     tab.page.unroute("**/ask/effects")
     effects = model.head_effects("The cat is black.", method="patch", other="The dog is black.")
     finish(tab.press("Go on"), len(effects))
@@ -111,6 +149,9 @@ def test_who_gets_the_drink_and_why_positive(tab, hub_models):
 
     tab.press("Experiments").page.get_by_text("Why positive?").click()
     assert "“POSITIVE” − logit of “NEGATIVE”. It is 8.78" in finish(tab, 72).text(".measure")
+    finish(tab.open("lab", tool="sweep", model="distilbert-sst-2"), 72)
+    assert "logit of “NEGATIVE”" in tab.text(".measure") and tab.numbers(".bar-value")[0] > 0.1
+    assert 0 < finish(tab.choose("against", "no rival"), 72).numbers(".bar-value")[0] < 0.01
     tab.press("Break it").press("Switch off encoder layer 5, head 0")
     assert tab.texts(".changes tbody th") == ["POSITIVE", "NEGATIVE"]
 
@@ -132,7 +173,7 @@ def test_beams_and_steering(tab, model, trace):
     tab.page.get_by_label("Top-p").click(click_count=3)
     keyboard.type("0.9")
     keyboard.press("Tab")
-    tab.page.wait_for_timeout(1000)
+    tab.wait_for_link(top_p="0.9")
     keyboard.type("42")
     tab.press("Beam search")  # the click that ends the typing must not be lost
     assert [tab.link[name] for name in ("top_p", "seed", "strategy")] == ["0.9", "42", "beam"]
@@ -177,6 +218,19 @@ def test_many_sentences_agree_with_python(tab, model):
     close(tab.page.locator(".survey .plot").first.evaluate(curve), np.mean(shares, axis=0), 1e-4)
 
 
+def test_lines_that_the_server_has_dropped_are_read_again(tab, model):
+    texts = ["Hi", "我昨天买了一辆车。", "The cat is black."]
+    box = tab.open("lab", tool="find").press("Many sentences").page.locator(".heedmap textarea")
+    box.fill("\n".join(texts))
+    finish(tab.press("Read these lines"), 3, "read")
+    gone = json.dumps({"keys": ["gone"], "pattern": "self"})
+    tab.page.route("**/ask/survey", lambda route: route.continue_(post_data=gone), times=1)
+    assert "no longer has" in tab.choose("Pattern", "self").text(".lab-controls .notice")
+    with tab.page.expect_request("**/ask/survey-line"):
+        tab.press("Read these lines")
+    assert finish(tab, 3, "read").text(".bar-label") == name_of(model.find_heads("self", texts)[0])
+
+
 def test_tired_against_wide_finds_berts_head_and_gives_the_text_back(tab, hub_models):
     run_experiment(tab, "Tired or wide?", text="My own words.", text2="Mine too.")
     tab.page.get_by_text("B − A").wait_for()
@@ -185,12 +239,13 @@ def test_tired_against_wide_finds_berts_head_and_gives_the_text_back(tab, hub_mo
     close(tab.drawn(2), tab.drawn(1) - tab.drawn(0))
     tab.page.mouse.move(*tab.cell(10, 8))
     tab.page.wait_for_function("document.querySelectorAll('.hovertext').length === 3")
-    assert all(text.startswith("it → street") for text in tab.texts(".hovertext"))
+    assert all(text.startswith("\u200eit\u200e → street") for text in tab.texts(".hovertext"))
 
     grid = tab.press("Break it").page.locator(".head-grid")
     assert len(tab.texts(".head-grid .tick")) == 12
     assert grid.evaluate("g => g.scrollHeight <= g.clientHeight")
-    tab.press("Restore my text").wait_for_link(text="My own words.", text2="Mine too.")
+    tab.press("Restore my text").wait_for_link(text="My own words.")
+    assert tab.press("Compare").link["text2"] == "Mine too."
 
 
 def test_compare_is_honest_about_a_missing_b_and_a_blind_row(tab, hub_models):
@@ -204,6 +259,15 @@ def test_compare_is_honest_about_a_missing_b_and_a_blind_row(tab, hub_models):
     assert tab.page.get_by_label("Text", exact=True).input_value() == b
     assert "There is no B" in enter(tab, "Text", LONG).text(".notice.error")
     assert [title[:2] for title in tab.texts(".panel > h3")] == ["A:"]
+
+
+def test_another_model_gets_its_prefix_and_unrelated_outputs_no_difference(tab, hub_models):
+    tab.open("lab", tool="compare", model2="t5-small", kind="cross")
+    read, given = tab.texts(".compare-controls .hint b")
+    assert read == f"translate English to French: {SENTENCE}" and "voiture" in given
+    assert "<end> / </s>" in tab.texts(".ytick")
+    enter(tab, "Text", f"translate English to German: {SENTENCE}")
+    assert len(tab.texts(".panel > h3")) == 2 and "too few" in tab.text(".compare-below")
 
 
 def without_lens(route):
@@ -231,7 +295,7 @@ def test_every_tool_copes_with_gaps_in_the_layers_and_with_weights_alone(new_tab
         assert tab.click_cell(1, 2).text(".closeup h2").startswith("decoder L3H2")
         assert tab.press("Break it").texts(".head-grid .tick") == ["L1", "L3"]
         assert len(tab.press("Steer").texts(".lens tbody tr")) == 4
-        assert "layer 3, head 2" in tab.press("Compare").text(".panel > h3")
+        assert "layer 3, head" in tab.press("Compare").choose("Layer", "3").text(".panel > h3")
         assert not tab.texts(".notice.error")
 
         tab.page.route("**/ask/trace", without_lens)

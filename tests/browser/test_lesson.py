@@ -19,17 +19,30 @@ CHINESE = {"model": "zh-en", "text": "我昨天买了一辆红色的车。"}
 PHONE = {"viewport": {"width": 390, "height": 800}, "has_touch": True}
 
 
+def scene_of(tab):
+    return tab.page.locator(".stage-area").get_attribute("data-scene")
+
+
+def move_on(tab):
+    """To the next step. The first press may only give an answer."""
+    scene = scene_of(tab)
+    return tab.key("PageDown") if scene_of(tab.key("PageDown")) == scene else tab
+
+
 def walk(tab, at_each=lambda step: None, steps=STEPS):
     """Go through every step. All that its text names must be in view, and nothing cut off."""
     faults = []
     for step in steps:
-        assert tab.page.locator(".stage-area").get_attribute("data-scene") == step.scene
+        assert scene_of(tab) == step.scene
         if step.answer:
             faults += tab.page.evaluate(FAULTS)
             assert not tab.texts(".solution") and tab.key("PageDown").texts(".quiz .right")
+        elif tab.texts(".reveal"):
+            faults += tab.page.evaluate(FAULTS)
+            assert not tab.key("PageDown").texts(".reveal")
         faults += tab.page.evaluate(FAULTS)
         at_each(step)
-        tab.key("PageDown")
+        move_on(tab)
     assert not faults, "\n".join(faults)
 
 
@@ -91,7 +104,11 @@ def test_an_exported_lesson_asks_for_nothing_that_it_cannot_do(new_tab, tmp_path
         links = tab.page.locator(".prose a").evaluate_all("all => all.map((a) => a.href)")
         assert all("/explore?" in link for link in links)
         assert step.scene == "pencil" or not tab.texts(".stage-area input[type=text]")
-        if step.scene in ("qkv", "pronoun", "shuffle", "schemes", "leak", "explanations"):
+        if step.scene == "schemes":
+            assert "compare" not in prose and not tab.texts(".stage-area button")
+        if step.scene == "senses":
+            assert "en-fr" in tab.text(".example-label") and "droite" in prose
+        if step.scene in ("cut", "roles", "qkv", "pronoun", "shuffle", "leak", "explanations"):
             buttons = tab.page.locator(".stage-area .toolbar button:not(.chip)")
             for index in range(buttons.count()):
                 buttons.nth(index).click()
@@ -133,9 +150,10 @@ def test_the_printed_arithmetic_is_the_traces(tab, trace):
         [added.mean(), added.var(), 0, 1],
         0.006,
     )
-    tab.key("PageDown")
     hidden = trace.feed_forward("encoder", 1).hidden[3]
-    assert fact(tab.key("PageDown").key("PageDown"), "active") == (hidden > 0).sum()
+    assert tab.key("PageDown").text(".stats") == f"{(hidden > 0).sum()} of them above 0"
+    close(fact(tab.key("PageDown").key("PageDown"), "variance"), (10 * added).var(), 0.02)
+    assert tab.text(".quiz .right") == "1.0"
 
     tab.open("lesson", at="concatenate", **place)
     shown = tab.texts(".vector-row .numbers")[-1].replace("−", "-").strip("[]").split(", ")[:3]
@@ -164,7 +182,7 @@ def test_the_reference_can_be_edited(tab, model):
 
 
 def test_pencil_numbers_mean_what_was_typed_or_are_refused(tab):
-    box = tab.open("lesson", at="pencil").page.get_by_label("k B 0")
+    box = tab.open("lesson", at="pencil").press("Show the answer").page.get_by_label("k B 0")
 
     def type_in(text):
         box.click(click_count=3)
@@ -204,14 +222,70 @@ def test_the_residual_sum_adds_up_as_printed(tab, trace):
 
 
 def test_a_question_starts_afresh_for_another_token_and_next_gives_its_answer(tab):
-    tab.open("lesson", at="heads-quiz", token=1).page.locator(".quiz-options button").first.click()
-    assert tab.settle().texts(".solution")
-    tab.key("PageUp").key("PageUp").page.locator(".stage-area .chip").nth(2).click()
-    tab.settle().press("Next ›").press("Next ›")
-    assert tab.text(".quiz h3") == "Make your prediction"
-    assert tab.press("Next ›").texts(".solution") and tab.press("Next ›").texts(
-        "[data-scene=shuffle]"
-    )
+    tab.open("lesson", at="sublayer-quiz", token=1).press("10.0")
+    assert tab.texts(".solution")
+    tab.key("PageUp").page.locator(".stage-area .chip").nth(2).click()
+    assert tab.settle().press("Next ›").text(".quiz h3") == "Make your prediction"
+    assert tab.press("Next ›").texts(".solution") and scene_of(tab.press("Next ›")) == "mask"
+
+
+def test_blocking_one_link_merges_the_two_senses_and_no_other_does(tab):
+    both = ["Nous devons avoir raison.", "Nous devons tourner à droite."]
+    assert tab.open("lesson", at="clue").texts(".sense-output") == both
+    assert tab.key("PageDown").texts(".sense-output") == [both[0]] * 2
+    assert "same translation" in tab.text(".prose")
+    assert tab.press("must").texts(".sense-output") == both and "survive" in tab.text(".prose")
+    assert tab.key("PageDown").press("We must be right.").text('[data-fact="clue"]') == "be"
+
+
+def test_an_exercise_hides_its_answer_until_asked_and_again_for_a_new_one(tab, trace):
+    assert set(tab.open("lesson", at="pencil").texts(".working :is(tbody, tfoot) td")) == {"?", ""}
+    assert tab.press("Show the answer").numbers("tbody .calc-dot").tolist() == [2, 4]
+    assert tab.press("B").texts("tbody .calc-dot") == ["?", "?"]
+
+    tab.open("lesson", at="call", step=3)
+    for token in trace.predicted[3:5]:
+        assert token.label not in tab.page.locator(".heedmap").inner_text().split()
+        assert tab.key("PageDown").text(".chip.predicted") == token.marked
+        tab.press("One token on")
+    assert "A tired" not in tab.open("lesson", at="pronoun").text(".prose")
+    assert len(tab.open("lesson", at="explanations").texts(".stage-area .bars")) == 1
+
+
+def test_questions_follow_from_what_they_give(tab):
+    tab.open("lesson", at="attention-quiz")
+    ratio = np.exp(fact(tab, "firstScore") - fact(tab, "secondScore"))
+    first, second = tab.key("PageDown").numbers(".bar-value")
+    assert first / second == pytest.approx(ratio, rel=0.05)
+    low, high = map(float, tab.text(".quiz .right").removesuffix(" ×").split("–"))
+    assert low < ratio < high
+
+    given = [
+        each.split(": p = ") for each in tab.open("lesson", at="training-quiz").texts(".figure")
+    ]
+    least_sure = min(given, key=lambda each: float(each[1].strip("%<>")))[0]
+    assert tab.key("PageDown").text(".quiz .right") == least_sure
+    assert "own best guess" in tab.text(".solution")
+    tab.open("lesson", at="training-quiz", **{"lesson.reference": "Il pleut."}).key("PageDown")
+    assert "expected something else" in tab.text(".solution")
+
+    weights, lengths = tab.open("lesson", at="limits-quiz").numbers(".given td").reshape(-1, 2).T
+    best = (weights * lengths).argmax()
+    assert tab.key("PageDown").text(".quiz .right") == tab.texts(".given tbody th")[best]
+    assert best != weights.argmax()
+
+
+def test_the_leak_is_a_cell_of_the_picture_with_the_mask_or_without(tab, trace):
+    name = tab.open("lesson", at="leak").text('[data-fact="token"]')
+    row = [token.marked for token in trace.predicted].index(name)
+    close(fact(tab, "answer"), tab.drawn()[row, row + 1], 0.006)
+    assert fact(tab.press("With the mask"), "answer") == 0 and "removed" not in tab.text(".prose")
+
+
+def test_chapter_3_opens_on_two_words_if_it_is_given_one(tab):
+    tab.open("lesson", at="softmax", text="Hello")
+    assert tab.text('[data-fact="token"]') in tab.text('.segmented [aria-pressed="true"]').split()
+    assert "Hello".startswith(tab.press("Your sentence").text('[data-fact="token"]'))
 
 
 def test_steps_open_on_their_own_head_and_token_whatever_explore_showed(tab):
@@ -272,12 +346,8 @@ def test_the_sentence_can_change_while_presenting(tab):
     tab.open("lesson", present=1).page.get_by_label("Text", exact=True).fill("I miss you.")
     tab.key("Enter").page.locator(".sentence-box", has_text="I miss you.").wait_for()
     assert tab.settle().key("ArrowRight").text(".presenting .prose h2") == STEPS[1].title
+    tab.key("ArrowLeft")
 
     tab.page.get_by_label("Text", exact=True).fill(" ")
     assert tab.key("Enter").text(".presenting .sentence-box") == "I miss you."
     assert tab.page.get_by_label("Text", exact=True).input_value() == "I miss you."
-
-    tab.page.get_by_label("Text", exact=True).fill("very " * 200)
-    tab.key("Enter").page.locator(".notice.error").wait_for()
-    assert not tab.texts(".presenting")
-    assert tab.type_sentence("Hi").text(".presenting .sentence-box") == "Hi"

@@ -6,18 +6,19 @@ from functools import cache
 
 import pytest
 
-from tests.browser.test_lesson import STEPS
+from tests.browser.test_lesson import STEPS, move_on
 from tests.helpers import MARKUP, javascript_export, run
 from viz.server.catalog import Catalog
 
 pytestmark = pytest.mark.full
-FIRST_VOCABULARY = "8210f7c6"  # what an en-fr link that names none was made with
 CONTROLS = ".stage-area :is(.segmented, input)"
 # What a reader would see: the words, the controls' values and the plotted numbers.
-LOOK = """(selector) => { const root = document.querySelector(selector); return [
-    [...root.querySelectorAll(':not(svg, svg *, style)')].map((e) =>
+LOOK = """(selector) => { const root = document.querySelector(selector);
+  const shown = (what) => [...root.querySelectorAll(what)].filter((e) => !e.closest('[hidden]'));
+  return [
+    shown(':not(svg, svg *, style)').map((e) =>
         [e.childElementCount ? '' : e.textContent, e.value, e.checked, e.ariaPressed].join()),
-    [...root.querySelectorAll('.js-plotly-plot')].map((p) =>
+    shown('.js-plotly-plot').map((p) =>
         JSON.stringify(p.data.map((d) => d.z ?? d.y))),
 ] }"""
 HOSTILE = ["", "-1", "0", "7", "9999999", "mean", "constructor", "__proto__", "cross.1.2"]
@@ -49,13 +50,15 @@ def change(control):
 
 def test_the_address_bar_reproduces_the_view_across_pages(tab, new_tab):
     tab.open().type_sentence("Hello & goodbye?").press("Cross-attention, layer 0, head 2")
-    tab.click_cell(1, 0).go_to("Decode").press("Step forward").choose("Speed", "2×")
+    tab.click_cell(1, 0).go_to("Decode").press("Back to the start")
+    tab.press("Step forward").choose("Speed", "2×")
+    other = new_tab(tab.page.url).open()
+    assert other.text(".scrubber .field-value").startswith("2 /")
+    assert other.page.get_by_label("Speed").input_value() == "2×"
     other = new_tab(tab.go_to("Explore").page.url).open()
     assert other.page.get_by_label("Sentence", exact=True).input_value() == "Hello & goodbye?"
     assert other.text(".detail h2") == "Cross-attention, layer 0, head 2"
     assert other.text(".cell-calculation") == tab.text(".cell-calculation")
-    assert other.go_to("Decode").text(".scrubber .field-value").startswith("2 /")
-    assert other.page.get_by_label("Speed").input_value() == "2×"
 
 
 def use_every_control(tab, other, steps):
@@ -71,8 +74,7 @@ def use_every_control(tab, other, steps):
             changed += 1
             assert tab.page.url != before, step.scene
             assert_reproduced(tab, other, ".lesson")
-        for _ in range(2 if step.answer else 1):
-            tab.key("PageDown")
+        move_on(tab)
     return changed
 
 
@@ -123,12 +125,11 @@ def test_forced_ids_are_never_read_in_another_vocabulary(tab, trace):
     own = Catalog().backend("en-fr").description.vocabulary
     link = {"text": trace.request.text, "forced": trace.steps[0].candidates[1].id}
     assert tab.open(**link, vocab=own).text(".output") != trace.output and tab.link["vocab"] == own
-    foreign = [{"vocab": "00000000"}, {"model": "not-here"}, *([{}] * (own != FIRST_VOCABULARY))]
-    for mark in foreign:
+    for mark in ({"vocab": "00000000"}, {"model": "not-here"}, {}):
         assert tab.open(**link, **mark).text(".output") == trace.output
         assert "another vocabulary" in tab.text(".notices") and "forced" not in tab.link
-    unmarked = tab.open(model="zh-en", forced=9)  # its vocabulary has never changed
-    assert "output forced" in unmarked.text(".notices") and unmarked.link["vocab"]
+    notices = tab.open(model="zh-en", forced=9).text(".notices")
+    assert "another vocabulary" in notices and "output forced" not in notices
 
 
 def test_stale_links_open_with_a_note(tab, trace):

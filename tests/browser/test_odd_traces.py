@@ -2,12 +2,15 @@
 
 import csv
 import xml.etree.ElementTree as ET
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
+import heedmap
+from model import attention
 from tests import odd_traces
-from tests.helpers import close
+from tests.helpers import SENTENCE, close
 from viz.export.page import explore_html
 
 pytestmark = pytest.mark.full
@@ -32,7 +35,7 @@ def test_a_students_module_is_shown_as_it_is(show):
         head = min(1, len(layer.weights) - 1)
         tab.press("Heatmap").press(f"Decoder self-attention, layer {layer.layer}, head {head}")
         close(tab.drawn(), np.where(layer.mask, layer.weights[head], np.nan))
-        captions[layer.layer] = tab.text(".summary") + tab.text(".detail > .hint")
+        captions[layer.layer] = tab.text(".summary") + tab.text(".detail-foot .hint")
         assert layer.module in captions[layer.layer]
         with open(tab.press("Export").download("CSV"), encoding="utf-8-sig") as file:
             close([float(r["weight"]) for r in csv.DictReader(file)], layer.weights[head].ravel())
@@ -43,14 +46,23 @@ def test_a_students_module_is_shown_as_it_is(show):
             tab.press("Close")
         assert ("Only this layer's weights" in tab.text(".absence")) == (layer.q is None)
     assert "sums to 1" in captions[1] and "NaN" in captions[3] and "not to 1" in captions[4]
-    assert "one pass, and no output" in tab.press("Decode").text(".card .notice")
+    assert not tab.page.get_by_role("button", name="Decode", exact=True).count()
+
+
+def test_a_nan_under_the_mask_is_not_covered_up(show):
+    weights = np.tri(3)[None] / np.arange(1, 4)[:, None]
+    weights[0, 1] = np.nan
+    trace = heedmap.from_weights(np.tri(3)[None] / np.arange(1, 4)[:, None], ["a", "b", "c"])
+    layer = replace(trace.attentions[0], weights=weights.astype(np.float32))
+    marks = show(replace(trace, attentions=(layer,))).texts(".cells text")
+    assert (marks.count("NaN"), marks.count("×")) == (3, 2)
 
 
 def test_a_soft_cap_and_a_sink_are_steps_of_the_calculation(show):
     layer = odd_traces.capped_with_sinks().attentions[0]
     tab = show(odd_traces.capped_with_sinks(), "head=0&token=4&key=2")
     close(tab.drawn(), np.where(layer.mask, layer.weights[0], np.nan))
-    assert "the head's learned sink" in tab.text(".detail > .hint")
+    assert "the head's learned sink" in tab.text(".detail-foot .hint")
     close(tab.numbers(".stage b")[2:], [layer.scores[0, 4, 2], layer.weights[0, 4, 2]], 0.006)
     tab.press("Whole calculation")
     close(tab.numbers("tbody tr:not(.sink) .calc-cap"), layer.scores[0, 4], 0.006)
@@ -61,7 +73,7 @@ def test_a_templates_tokens_are_dimmed_and_can_be_hidden(show):
     layer = odd_traces.chat().attentions[0]
     tab = show(odd_traces.chat(), "head=0&view=text")
     assert tab.texts(".passage .template") == [t.label for t in layer.keys if t.template]
-    tab.press("Heatmap").press("Hide template", "checkbox")
+    tab.press("Heatmap").options().press("Hide template", "checkbox")
     assert tab.texts(".xtick") == ["Hi", "there", "Hello"]
     left = layer.weights[0][np.ix_([2, 3, 6], [2, 3, 6])]
     close(np.nan_to_num(tab.drawn()), left / left.sum(1, keepdims=True))
@@ -78,3 +90,14 @@ def test_a_classifier_shows_its_answers_and_why_panels_are_hidden(show, trace):
         assert not tab.texts(".js-plotly-plot")
     assert tab.press("Decode").texts(".bar-label") == ["joy", "surprise", "anger", "fear"]
     assert tab.texts(".flow .link") and not tab.texts(".guess")
+
+
+def test_an_edited_attend_is_drawn_as_it_computes(show, model, monkeypatch):
+    softmax = attention.masked_softmax
+    monkeypatch.setattr(attention, "masked_softmax", lambda s, mask: softmax(s.tanh(), mask))
+    trace = model.trace(SENTENCE)
+    tab = show(trace, "kind=encoder&layer=1&head=2")
+    close(tab.drawn(), trace.attention("encoder", 1).weights[2])
+    assert any("model/attention.py no longer" in text for text in tab.texts(".notice"))
+    assert "Q, K and V are not shown" in tab.press("Q K V").text(".absence")
+    assert not tab.press("Decode").texts(".notice.error")

@@ -22,8 +22,7 @@ def test_swapped_values_look_and_hover_like_drawn_ones(tab, trace):
     tab.page.evaluate("() => { Plotly.react = () => { throw new Error('It was drawn again.') } }")
     tab.key("ArrowRight")
     switched = picture()
-    tab.page.mouse.move(*tab.cell(3, 1))
-    assert f"{trace.attention('decoder', 1).weights[3, 3, 1]:.4f}" in tab.text(".hovertext")
+    assert f"{trace.attention('decoder', 1).weights[3, 3, 1]:.4f}" in tab.hover_cell(3, 1)
     tab.open(kind="decoder", layer=1, head=3)
     assert np.abs(switched - picture()).max() < 12
 
@@ -32,6 +31,7 @@ def test_our_layers_lie_on_plotlys_cells_and_under_its_hover_label(tab):
     tab.open(kind="encoder").click_cell(2, 4)
     box = tab.page.locator(".lit-cell").bounding_box()
     close([box["x"] + box["width"] / 2, box["y"] + box["height"] / 2], tab.cell(2, 4), 1)
+    tab.hover_cell(2, 3)
     label = tab.page.locator(".marks ~ svg .hovertext path")
     assert label.evaluate("label => getComputedStyle(label).fill") == "rgb(255, 255, 255)"
 

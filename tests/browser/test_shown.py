@@ -46,7 +46,7 @@ def screen(tab):
         "all => all.map(each => each.dataset.weight ?? each.title)"
     )
     plots = range(tab.page.locator(".js-plotly-plot").count())
-    words = tab.texts(".detail :is(h2, .summary, .cell-calculation, .calculation)")
+    words = tab.texts(".detail :is(h2, .lead, .summary, .cell-calculation, .calculation)")
     return words, marks, [tab.drawn(index).tolist() for index in plots]
 
 
@@ -56,7 +56,7 @@ def exported(tab):
     drawing = ET.parse(tab.download("SVG")).getroot()
     written = " ".join(text.text for text in drawing.findall(f"{SVG}text"))
     assert drawing.findtext(f"{SVG}title") == tab.text(".detail h2")
-    assert f"{tab.text('.detail h2')} {tab.text('.detail > .hint')}".startswith(written)
+    assert f"{tab.text('.detail h2')} {tab.text('.detail-foot .hint')}".startswith(written)
     with open(tab.download("CSV"), encoding="utf-8-sig", newline="") as file:
         return list(csv.DictReader(file))
 
@@ -73,7 +73,7 @@ def check_reopened(tab, copy, folder):
 def test_every_view_of_weights_is_exported_as_shown(tab, new_tab, model, tmp_path):
     trace, copy = model.trace(TEXT), new_tab("", offline=True)
     assert any(token.continues for token in trace.encoder.tokens)
-    tab.open(text=TEXT, kind="encoder", token=1)
+    tab.open(text=TEXT, kind="encoder", token=1).options()
     both = (False, True)
     ways = itertools.product((3, "mean"), COLOURS, both, both, ("Heatmap", "Lines", "Text"))
     for count, (head, colour, merge, hide, view) in enumerate(ways):
@@ -88,7 +88,7 @@ def test_every_view_of_weights_is_exported_as_shown(tab, new_tab, model, tmp_pat
         assert ("head 3" in title) == (head == 3 and colour != "rollout")
         if view == "Heatmap":
             close(tab.drawn(), cells)
-            close(tab.numbers(".stage b")[-1], cells[1].max(), 0.00051)
+            close(float(tab.text(".lead .role-share").strip("<>%")), 100 * cells[1].max(), 0.51)
         elif view == "Lines":
             close(sorted(map(float, screen(tab)[1])), sorted(cells[1][cells[1] >= 0.02]))
         else:

@@ -7,7 +7,8 @@ import pytest
 from tests.helpers import FIXTURES, free_port, serving
 
 pytestmark = pytest.mark.full
-OUTAGE = re.compile("ERR_|WebSocket|Client Error|not responding")  # as the console reports one
+# As the console reports one.
+OUTAGE = re.compile("ERR_|WebSocket|Client Error|not responding|when disconnected")
 OWN = "My uncle repairs old clocks."
 
 # A form of the shared controls that redraws itself at once on each change, and on demand.
@@ -117,20 +118,21 @@ def test_the_sentence_and_the_model_outlive_a_restart(new_tab):
     port = free_port()
     with serving(port=port) as url:
         tab = new_tab(url).open()
-        tab.pick_model("Another model or folder…")
-        tab.page.get_by_label("Model name or folder").fill(str(FIXTURES / "checkpoint-v1"))
+        tab.page.get_by_role("combobox", name="Model").click()
+        tab.page.get_by_role("combobox", name="Model").fill(str(FIXTURES / "checkpoint-v1"))
         tab.key("Enter").wait_for_link(model="checkpoint-v1").type_sentence("2 7 1")
         before = tab.press("Lines").link
     with serving(port=port):
-        tab.page.wait_for_event("websocket")
-        tab.go_to("Decode")
-        assert tab.link == before and tab.text(".output") == "1 7 2"
+        tab.type_sentence("3 1 4 1").page.get_by_text("1 4 1 3", exact=True).wait_for()
+        tab.type_sentence("2 7 1")
+        assert tab.go_to("Decode").text(".output") == "1 7 2"
+        assert tab.go_to("Explore").link == before
         assert tab.sentence.input_value() == "2 7 1" and not tab.texts(".notice")
         tab.page.close()
     tab.problems[:] = [each for each in tab.problems if not OUTAGE.search(each)]
 
 
-def test_a_dropped_request_is_sent_again_and_a_dead_server_can_be_retried(tab, model):
+def test_a_dropped_request_is_sent_again_and_a_dead_server_is_asked_again(tab, model):
     drops = [1]
 
     def drop(route):
@@ -142,7 +144,8 @@ def test_a_dropped_request_is_sent_again_and_a_dead_server_can_be_retried(tab, m
     drops[0] = 99
     assert "cannot be reached" in tab.type_sentence("Hello.").text(".notice.error")
     drops[0] = 0
-    assert tab.press("Try again").text(".output") == model.trace("Hello.").output
+    tab.page.wait_for_selector(".notice.error", state="detached")
+    assert tab.settle().text(".output") == model.trace("Hello.").output
     tab.problems[:] = [each for each in tab.problems if not OUTAGE.search(each)]
 
 
@@ -158,10 +161,13 @@ def test_own_text_carries_over_to_another_model_and_an_example_gives_way(tab):
 
 
 def test_one_click_undoes_a_ready_experiment(tab):
-    tab.open("lab", text=OWN, text2="Side B", model="zh-en")
+    tab.open("lab", tool="compare", text=OWN, text2="Side B", model="zh-en").press("Experiments")
     tab.page.get_by_role("button", name="Tired or wide?").click()
     tab.page.get_by_role("button", name="Restore my text").click()
-    tab.wait_for_link(text=OWN, text2="Side B", model="zh-en", tool=None)
+    assert (
+        tab.wait_for_link(text=OWN, model="zh-en", tool=None).press("Compare").link["text2"]
+        == "Side B"
+    )
     assert tab.sentence.input_value() == OWN
 
 

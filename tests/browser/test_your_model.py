@@ -11,8 +11,8 @@ import torch
 from nbclient import NotebookClient
 
 from tests.helpers import ROOT, SENTENCE, close
-from tests.recorded.helpers import IDS, recorded
-from tests.recorded.networks import Modern, ModulePerHead, Self, TinyGPT
+from tests.recording.helpers import IDS, recorded
+from tests.recording.networks import Modern, ModulePerHead, Self, TinyGPT
 from viz.export.page import explore_html
 
 pytestmark = pytest.mark.full
@@ -69,8 +69,12 @@ def test_the_notebook_finds_its_bug():
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
     lines = "".join(output.get("text", "") for output in outputs).splitlines()
     cheating, honest = (float(line[5:]) for line in lines if line.startswith("loss "))
-    assert cheating < 0.3 and 1 < honest < 1.2 and lines[-1] == "notes: ()"
+    assert cheating < 0.3 and 1 < honest < 1.2 and lines.count("notes: ()") == 2
+    (leak,) = (line for line in lines if line.startswith("[future]"))
+    assert "In blocks.1.attention, a later token" in leak and "passed: True []" in lines
     assert lines[1].startswith("In blocks.0.attention and blocks.1.attention, the decoder sees")
     shown = [output["data"] for output in outputs if "data" in output]
     assert sum(data.get("text/html", "").startswith("<iframe") for data in shown) == 2
-    assert len(shown[-1]["application/vnd.plotly.v1+json"]["data"]) == 2
+    assert len(shown[-2]["application/vnd.plotly.v1+json"]["data"]) == 2
+    assert "whole: 828172" in lines and "broken: 828172" not in lines
+    assert "application/vnd.jupyter.widget-view+json" in shown[-1]

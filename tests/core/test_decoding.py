@@ -33,7 +33,10 @@ def test_a_wide_beam_finds_what_exhaustive_search_finds(seed):
     )
     whole = [ids for ids in every if end not in ids[:-1] and (ids[-1] == end or len(ids) == limit)]
     output, tree = beam_search(
-        _Decoder(network, memory, Probe()), OutputPlan((2,), (), limit, (end,)), 4**limit, str
+        _Decoder(network, memory, Probe()),
+        OutputPlan((2,), (), limit, (end,)),
+        4**limit,
+        lambda ids: str(ids[-1]),
     )
     assert output == max(whole, key=total)
     path = [branch for level in tree for branch in level if branch.winner]

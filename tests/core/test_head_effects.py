@@ -109,7 +109,7 @@ def test_raising_in_the_progress_function_stops_it_and_leaves_the_model_whole(mo
         ({"method": "guess"}, "wrong value"),
         ({"answer": 7}, "wrong value"),
         ({"answer": " "}, "no tokens"),
-        ({"answer": "chat " * 700}, "answer is too long"),
+        ({"answer": "chat " * 700}, "cannot write “chat.*700 tokens long"),
         ({"answer": "Le", "against": "Le chat"}, "merely continues"),
     ],
 )

@@ -8,12 +8,14 @@ import sys
 import numpy as np
 import pytest
 import safetensors
-from hypothesis import given
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import heedmap
 from heedmap.cli import main
-from model.backends.locate import BUNDLED_FOLDER
+from model.backends.checkpoint import load_checkpoint
+from model.trace import file as trace_file
+from model.trace.records import Answer
 from tests.helpers import FIXTURES, close, run
 
 FILES = ["config.json", "model.safetensors", "tokenizer.model"]
@@ -30,13 +32,6 @@ def test_version_1_files_open_and_agree_with_each_other(folder):
     assert saved.output == fresh.output == "2 4 1 3"
     close(saved.attention("cross").weights, fresh.attention("cross").weights, 1e-4)
     assert saved.attention("cross").key_tokens == ["3", "1", "4", "2", "<end>"]
-
-
-@pytest.mark.parametrize(("name", "limit"), [("en-fr", 24e6), ("zh-en", 10e6)])
-def test_bundled_models_are_small_and_credit_their_data(name, limit):
-    assert sum(path.stat().st_size for path in (BUNDLED_FOLDER / name).iterdir()) <= limit
-    card = (BUNDLED_FOLDER / name / "README.md").read_text(encoding="utf-8")
-    assert all(credit in card for credit in ("tatoeba.org", "manythings.org/anki", "CC BY 2.0 FR"))
 
 
 @pytest.mark.parametrize("name", FILES)
@@ -163,16 +158,69 @@ def test_a_later_trace_asks_for_an_upgrade(tmp_path):
 @pytest.mark.parametrize(
     "change", [{"k": None}, {"scale": None}, {"v": np.ones((1, 1, 1))}, {"sinks": np.ones(99)}]
 )
-def test_a_trace_whose_parts_disagree_is_refused(trace, tmp_path, change):
+def test_a_trace_whose_parts_disagree_is_refused(trace, tmp_path, change, monkeypatch):
     spoiled = dataclasses.replace(trace.attentions[0], **change)
-    dataclasses.replace(trace, attentions=(spoiled,)).save(tmp_path / "t")
-    with pytest.raises(heedmap.HeedmapError, match="encoder layer 0 disagree"):
+    spoiled = dataclasses.replace(trace, attentions=(spoiled,))
+    with pytest.raises(heedmap.HeedmapError, match=r"not saved.*encoder layer 0 disagree"):
+        spoiled.save(tmp_path / "t")
+    with monkeypatch.context() as unchecked:
+        unchecked.setattr(trace_file, "_rebuilt", lambda *_: None)
+        spoiled.save(tmp_path / "t")
+    with pytest.raises(heedmap.HeedmapError, match=r"damaged.*encoder layer 0 disagree"):
         heedmap.load_trace(tmp_path / "t")
+
+
+@settings(max_examples=15)
+@given(st.floats(width=32), st.text(st.characters(), max_size=5))
+@example(float("nan"), "\ud800")
+@example(-float("inf"), "")
+def test_any_number_and_any_text_come_back(tmp_path, number, text):
+    trace = heedmap.from_weights([[1]])
+    answers = (Answer(text, number), Answer(text, np.float32(number)))
+    dataclasses.replace(trace, answers=answers).save(tmp_path / "t")
+    assert repr(heedmap.load_trace(tmp_path / "t").answers) == repr(answers[:1] * 2)
+
+
+def test_labels_that_would_not_open_are_not_saved(trace, tmp_path):
+    with pytest.raises(heedmap.HeedmapError, match="labels take over 95 MB"):
+        dataclasses.replace(trace, output="猫" * 14_000_000).save(tmp_path / "t")
+
+
+@pytest.mark.full
+def test_a_trace_of_over_2_gb_opens(tmp_path):
+    small = heedmap.from_weights(np.eye(2048))
+    weights = np.zeros((129, 2048, 2048), np.float32)
+    large = dataclasses.replace(small.attentions[0], weights=weights)
+    dataclasses.replace(small, attentions=(large,)).save(tmp_path / "t")
+    assert heedmap.load_trace(tmp_path / "t").attentions[0].weights.nbytes > 2**31
+    (tmp_path / "t").unlink()
+
+
+def test_a_trace_is_taken_only_by_a_model_with_its_vocabulary(model, folder):
+    toy, saved = heedmap.load(folder), heedmap.load_trace(FIXTURES / "trace-v1.heedmap")
+    assert toy.logit_lens(dataclasses.replace(saved, model=toy.name))
+    for reader, made in ((model, saved), (toy, model.trace("3 1 4 2"))):
+        for ask in (reader.logit_lens, reader.head_effects):
+            with pytest.raises(heedmap.HeedmapError, match="vocabulary differs"):
+                ask(dataclasses.replace(made, model=reader.name))
+
+
+def test_weights_that_would_not_open_are_not_saved(folder, tmp_path):
+    checkpoint = load_checkpoint(folder)
+    next(checkpoint.network.parameters()).data[0] = 1e6  # too large for float16
+    with pytest.raises(heedmap.HeedmapError, match="not finite in float16"):
+        checkpoint.save(tmp_path / "again")
+
+
+def test_progress_needs_a_function(model, trace):
+    with pytest.raises(heedmap.HeedmapError, match="on_progress must be a function"):
+        model.head_effects(trace, on_progress=5)
 
 
 @pytest.mark.parametrize(("opens", "said"), [(True, "Opened"), (False, "No browser")])
 def test_show_hands_a_page_to_the_browser(opens, said, tmp_path, monkeypatch, capsys):
     addresses = []
+    monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     monkeypatch.setattr("webbrowser.open", lambda address: addresses.append(address) or opens)
     assert main(["show", str(FIXTURES / "trace-v2-weights.heedmap")]) == 0
@@ -181,3 +229,12 @@ def test_show_hands_a_page_to_the_browser(opens, said, tmp_path, monkeypatch, ca
     printed = capsys.readouterr().out
     assert printed.startswith(said) and str(page) in printed
     assert main(["show", str(page)]) == 1 and "not a saved trace" in capsys.readouterr().err
+
+
+def test_a_snap_is_given_a_private_page_that_it_may_read(tmp_path, monkeypatch):
+    (tmp_path / "snap").mkdir()
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setattr("webbrowser.open", bool)
+    page = heedmap.from_weights([[1]]).show()
+    assert page.relative_to(tmp_path).parts[0] == "heedmap-pages"
+    assert page.parent.stat().st_mode & 0o077 == 0

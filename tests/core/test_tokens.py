@@ -1,3 +1,6 @@
+import itertools
+import unicodedata
+
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
@@ -112,3 +115,58 @@ def test_stray_bytes_are_labelled_too(chunks):
 @given(ANY_TEXT)
 def test_normalizing_twice_changes_nothing(text):
     assert normalize(normalize(text)) == normalize(text)
+
+
+@pytest.mark.parametrize("text", ["The answer is 2³.", "H₂O", "1½ cups", "2ⁿ xᵢ", "1② 10⁻⁴"])
+def test_superscripts_subscripts_and_fractions_survive(model, text):
+    assert "".join(token.text for token in source(model, text)[:-1]).strip() == text
+
+
+def test_a_unit_keeps_its_power():
+    assert normalize("１０㎡ ﬁne cafe\u0301") == "10m² fine café"
+
+
+def test_no_character_becomes_a_digit_unless_it_is_one():
+    for character in map(chr, range(0x20000)):
+        if unicodedata.category(character) != "Nd":
+            assert not normalize(f"1{character}1").isdecimal() or not normalize(character)
+
+
+@given(ANY_TEXT)
+def test_normalizing_differs_from_nfkc_only_in_what_it_keeps(text):
+    def folded(each):
+        return normalize(unicodedata.normalize("NFKC", each))
+
+    assert folded(normalize(text)) == folded(text)
+
+
+@pytest.mark.parametrize("marks", ["\u0301\u0323", "\u0301\u200b\u0323", "\u0301\uff9e", "\u0f73"])
+@pytest.mark.parametrize("field", ["text", "target", "pair"])
+def test_a_pile_of_marks_is_refused_before_it_is_sorted(model, marks, field, monkeypatch):
+    real = unicodedata.normalize
+
+    def only_short(form, text):
+        assert len(text) < 100
+        return real(form, text)
+
+    monkeypatch.setattr(unicodedata, "normalize", only_short)
+    with pytest.raises(heedmap.HeedmapError, match="60,000 combining marks"):
+        model.trace(**{"text": "Hi", field: "a" + marks * 30_000})
+
+
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [
+        ({"text": "ﷺ" * 10_000}, "180000 characters"),
+        ({"target": "ﷺ" * 10_000}, "180000 characters"),
+        ({"text": itertools.count()}, "100,000 items"),
+        ({"ablate": itertools.repeat(("cross", 0, 0))}, "100,000 items"),
+        ({"target": [5] * 50_000}, "50000 tokens"),
+        ({"languages": ("a" * 10**6, "b")}, "length <= 100"),
+        ({"text": [{"role": "user", "content": ""}] * 5000}, "5000 messages"),
+        ({"text": [{"role": r, "content": "a"} for r in ("b" * 10**6, "user")]}, "characters"),
+    ],
+)
+def test_every_oversized_field_is_refused(model, fields, message):
+    with pytest.raises(heedmap.HeedmapError, match=message):
+        model.trace(**{"text": "Hi"} | fields)

@@ -5,9 +5,11 @@ import torch
 import transformers as hf
 
 import heedmap
+from model.analysis.chat_anatomy import chat_facts
 from model.analysis.copying import HEADS_OFF, copying_facts, said_twice
 from model.backends.hub.blocks import gated_blocks
 from model.backends.locate import load_backend
+from model.trace.request import Request, Search
 from model.trace.running import run_trace
 from tests.helpers import close, download_models
 from tests.hub import tiny
@@ -72,17 +74,30 @@ def test_copying_needs_the_induction_heads():
     def right_word():
         return network(ids[None]).logits[0].softmax(-1)[range(2 * once), ids[1:]]
 
-    close(facts["without"]["induction"][0], right_word(), 1e-4)
+    close(facts.without["induction"][0], right_word(), 1e-4)
     weights = torch.cat(network(ids[None], output_attentions=True).attentions)
     stripe = weights.diagonal(1 - once, -2, -1)[..., 2:].mean(-1)  # [layer, head]
     for layer, head in zip(
         *torch.unravel_index(stripe.flatten().topk(8).indices, stripe.shape), strict=True
     ):
         network.model.layers[layer].self_attn.o_proj.weight[:, 64 * head : 64 * (head + 1)] = 0
-    without = {name: torch.tensor(each) for name, each in facts["without"].items()}
+    without = {name: torch.tensor(each) for name, each in facts.without.items()}
     close(without["induction"][HEADS_OFF.index(8)], right_word(), 1e-4)
 
     # What the lesson's text says of them.
     induction, others = (without[name][:, once + 1 :].mean(1) for name in ("induction", "others"))
     two, eight = HEADS_OFF.index(2), HEADS_OFF.index(8)
     assert induction[two] > 0.2 and induction[eight] < 0.05 and others[eight] > 0.4, induction
+
+
+@pytest.mark.full
+def test_what_is_expected_has_the_name_of_what_comes():
+    download_models(CHAT_MODEL)
+    backend = load_backend(CHAT_MODEL)
+    request = Request("What is 2+2? 桌子", chat=True, search=Search(max_new_tokens=6))
+    facts, _ = chat_facts(backend, run_trace(backend, request))
+    for expected, token in zip(facts.expected, facts.tokens[1:], strict=True):
+        assert all(each.label == token.marked for each in expected if each.id == token.id)
+    first = facts.expected[facts.prompt - 1]
+    assert first[0].id == facts.tokens[facts.prompt].id
+    assert not any(each.label.startswith("·") for each in first)

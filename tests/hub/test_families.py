@@ -106,10 +106,7 @@ def assert_angles_undo_the_rotation(network, trace, monkeypatch):
 
 def assert_lens_is_the_model_cut_short(model, network, trace):
     backend, keep = model._backend, len(trace.steps)
-    ids = [token.id for token in trace.decoder.tokens]
-    lens = backend.layer_logits(
-        read_request(backend, trace.request), ids, keep, trace.request.switches
-    )
+    lens = backend.layer_logits(read_request(backend, trace.request), trace)
     short = copy.deepcopy(network)
     stack = short.get_decoder()
     blocks = next(m for m in stack.modules() if isinstance(m, torch.nn.ModuleList))
@@ -152,7 +149,7 @@ def test_a_lens_that_cannot_be_repeated_is_hidden(monkeypatch):
     trace = model.trace(TEXT, max_new_tokens=1)
     assert list(trace.hidden) == ["lens"]
     with pytest.raises(heedmap.HeedmapError, match="lens is not shown"):
-        model._backend.layer_logits(None, [1], 1, trace.request.switches)
+        model._backend.layer_logits(None, trace)
 
 
 def test_attention_that_departs_in_an_unknown_way_opens_with_weights_alone(monkeypatch):

@@ -1,5 +1,6 @@
 """Fine-tunes keep their answer, in whatever wrapping they come."""
 
+import gc
 import json
 
 import pytest
@@ -7,7 +8,7 @@ import torch
 import transformers as hf
 
 import heedmap
-from model.backends.hub import verdicts
+from model.backends.hub import predictions
 from model.probe import NO_PROBE
 from model.trace.planning import read_request
 from tests.helpers import close
@@ -69,11 +70,11 @@ def test_ids_without_the_token_that_bart_classifies_are_refused():
 
 def test_other_problem_types_are_not_put_through_a_softmax():
     logits = torch.tensor([2.0, -1.0, 1.0])
-    several = verdicts.classes(logits, "abc", "multi_label_classification")
+    several = predictions.classes(logits, "abc", "multi_label_classification")
     assert several.output == "a, c"
     close([a.probability for a in several.answers], torch.sigmoid(logits[[0, 2, 1]]))
-    assert verdicts.classes(logits[:1], "a", None).output == "0.8808"
-    number = verdicts.classes(logits[:1], "a", "regression")
+    assert predictions.classes(logits[:1], "a", None).output == "0.8808"
+    number = predictions.classes(logits[:1], "a", "regression")
     assert (number.output, number.answers) == ("2", ())
 
 
@@ -87,24 +88,24 @@ def test_tags_are_joined_into_entities_as_they_were_typed(words):
     tags = "O B-PER O I-PER B-LOC B-PER O O O B-LOC O O O O O O O I-LOC O O".split()
     logits = 9.0 * torch.eye(5)[[TAGS.index(tag) for tag in tags]]
     assert len(logits) == len(encoded.pieces)
-    verdict = verdicts.entities(logits, TAGS, encoded)
-    assert verdict.output == "Al Bo (PER), Cy (PER), Ur (LOC), Oz (LOC)"
-    assert [answer.span for answer in verdict.answers] == [(1, 4), (5, 6), (9, 10), (17, 18)]
+    prediction = predictions.entities(logits, TAGS, encoded)
+    assert prediction.output == "Al Bo (PER), Cy (PER), Ur (LOC), Oz (LOC)"
+    assert [answer.span for answer in prediction.answers] == [(1, 4), (5, 6), (9, 10), (17, 18)]
 
 
 def test_an_answer_is_a_span_of_the_passage_or_none(words):
     encoded = words.encode("the cat?", "The RED dog ran")  # [CLS] the cat ? [SEP] the red dog ran
     logits = torch.zeros(2, 10)
     logits[:, 2], logits[0, 6], logits[1, 7], logits[1, 5] = 20, 9, 8, 8.5
-    verdict = verdicts.replies(logits, encoded)
-    assert (verdict.output, verdict.answers[0].span) == ("RED dog", (6, 7))
+    prediction = predictions.answer_spans(logits, encoded)
+    assert (prediction.output, prediction.answers[0].span) == ("RED dog", (6, 7))
     start, end = logits[:, [0, 5, 6, 7, 8]].softmax(-1)
-    close(verdict.answers[0].probability, start[2] * end[3])
+    close(prediction.answers[0].probability, start[2] * end[3])
     as_ids = words.from_ids([piece.id for piece in encoded.pieces])
-    assert verdicts.replies(logits, as_ids).output == "red dog"
+    assert predictions.answer_spans(logits, as_ids).output == "red dog"
     logits[:, 0] = 15
-    assert verdicts.replies(logits, encoded).output == ""
-    assert "no answer" in verdicts.replies(logits, encoded).notes[0]
+    assert predictions.answer_spans(logits, encoded).output == ""
+    assert "no answer" in predictions.answer_spans(logits, encoded).notes[0]
 
 
 def test_a_tagger_and_an_answerer_run_whole():
@@ -150,6 +151,48 @@ def test_what_holds_no_transformers_model_is_sent_to_record():
         heedmap.wrap(torch.nn.Linear(2, 2), word_tokenizer())
     with pytest.raises(heedmap.HeedmapError, match="tokenizer"):
         heedmap.wrap(family("BERT")[0], None)
+
+
+@pytest.mark.parametrize("name", ["GPT-2", "Llama"])
+@pytest.mark.parametrize("wrapped_as", [torch.float32, torch.bfloat16], ids=str)
+@pytest.mark.parametrize("trained_as", [torch.float32, torch.bfloat16], ids=str)
+def test_a_wrapped_model_that_is_trained_further_is_drawn_as_it_now_is(
+    name, wrapped_as, trained_as
+):
+    network, tokenizer = family(name)
+    model = heedmap.wrap(network.to(wrapped_as), tokenizer)
+    before = model.trace(TEXT, max_new_tokens=0).attentions[0]
+    for weight in network.parameters():
+        weight.data = weight.data.to(trained_as)
+        weight.data *= 1.5
+    models = (model, heedmap.wrap(network, tokenizer))
+    now, fresh = (each.trace(TEXT, max_new_tokens=0).attentions[0] for each in models)
+    close(now.weights, fresh.weights)
+    close(now.value_norms, fresh.value_norms)
+    assert abs(now.value_norms - before.value_norms).max() > 0.1
+
+
+@pytest.mark.parametrize("wrapping", [False, True])
+@pytest.mark.parametrize("tracing", [False, True])
+def test_a_copied_model_is_traced_in_or_out_of_inference_mode(wrapping, tracing):
+    network, tokenizer = family("GPT-2")
+    expected = heedmap.wrap(network.bfloat16(), tokenizer).trace(TEXT, max_new_tokens=2)
+    with torch.inference_mode(wrapping):
+        model = heedmap.wrap(network, tokenizer)
+    with torch.inference_mode(tracing):
+        close(model.trace(TEXT, max_new_tokens=2).logits, expected.logits)
+
+
+def test_a_wrapped_model_that_is_resized_is_refused_and_one_that_is_deleted_lives_on():
+    network, tokenizer = family("GPT-2")
+    model = heedmap.wrap(network, tokenizer)
+    before = model.trace(TEXT, max_new_tokens=1).logits
+    network.resize_token_embeddings(999, mean_resizing=False)
+    with pytest.raises(heedmap.HeedmapError, match="sizes have changed"):
+        model.trace(TEXT)
+    del network
+    gc.collect()
+    close(model.trace(TEXT, max_new_tokens=1).logits, before)
 
 
 def saved_base(folder, network, tokenizer):

@@ -75,6 +75,9 @@ def test_token_ids_are_read_as_they_are(masked, chatty):
         (["one", "two"], {}, "one at a time"),
         ([[1], [2]], {}, "one at a time"),
         ("a\ud83d", {}, "half a character"),
+        ({"input_ids": [5, 0], "attention_mask": [1, 0]}, {}, "attention_mask would be lost"),
+        ({"input_ids": [5, 6], "token_type_ids": [0, 1]}, {}, "token_type_ids would be lost"),
+        ({"input_ids": [[5], [5, 6]]}, {}, "one at a time"),
         ([{"role": "user"}], {}, "content"),
         ([{"role": "assistant", "content": "Hi"}], {}, "target="),
         ([{"role": "user", "content": "Hi"}], {}, "no chat template"),
@@ -98,6 +101,30 @@ def test_messages_go_through_the_template_and_its_tokens_are_marked(chatty, said
     spoken = [t.text for t in trace.decoder.tokens[: len(prompt)] if not t.template]
     assert "".join(spoken) == "".join(each.strip() for each in said)
     assert not any(token.template for token in trace.predicted)
+
+
+def test_a_pasted_template_gets_no_second_start_token():
+    template = "{{ bos_token }}" + CHATML
+    tokenizer = byte_tokenizer(chat_template=template, bos_token="<s>", add_bos_token=True)
+    model = heedmap.wrap(build("LlamaForCausalLM", GROUPED), tokenizer)
+    messages = [{"role": "user", "content": "Hi"}]
+    pasted = tokenizer.apply_chat_template(messages, tokenize=False)
+    assert tokenizer(pasted).input_ids[:2] == [tokenizer.bos_token_id] * 2
+    expected = tokenizer.apply_chat_template(messages)["input_ids"]
+    assert ids_read(model.trace(pasted, max_new_tokens=0)) == expected
+    assert ids_read(model.trace("Hi", max_new_tokens=0)) == tokenizer("Hi").input_ids
+
+
+@pytest.mark.parametrize("tensors", [None, "pt"])
+def test_tool_calls_are_refused_by_name_and_the_templates_own_encoding_is_read(chatty, tensors):
+    model, tokenizer = chatty
+    call = {"role": "assistant", "content": "", "tool_calls": [{"function": {"name": "now"}}]}
+    messages = [call, {"role": "user", "content": "Hi"}]
+    with pytest.raises(heedmap.HeedmapError, match="has 'tool_calls'"):
+        model.trace(messages)
+    encoding = tokenizer.apply_chat_template(messages, return_tensors=tensors)
+    expected = tokenizer.apply_chat_template(messages)["input_ids"]
+    assert ids_read(model.trace(encoding, max_new_tokens=0)) == expected
 
 
 def test_a_template_that_refuses_says_so():
@@ -214,3 +241,12 @@ def test_marian_splits_a_target_as_its_target_and_never_pads(tmp_path, separate_
     for strategy in ("beam", "sample"):
         written = model.trace(TEXT, strategy=strategy, max_new_tokens=4).predicted
         assert tokenizer.pad_token_id not in [token.id for token in written]
+
+
+def test_a_vocabulary_has_another_fingerprint_once_an_id_means_another_word():
+    def fingerprint(*words):
+        ids = {word: index for index, word in enumerate(["[UNK]", "[CLS]", "[SEP]", *words])}
+        model = heedmap.wrap(tiny.family("BERT")[0], hf.BertTokenizer(ids))
+        return model._backend.description.vocabulary
+
+    assert fingerprint("cat", "dog") == fingerprint("cat", "dog") != fingerprint("dog", "cat")

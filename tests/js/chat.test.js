@@ -1,10 +1,13 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { dot, range, row, softmax, sum, turned } from "../../viz/web/core/math.js";
+import { dot, percent, range, row, softmax, sum, turned } from "../../viz/web/core/math.js";
 import {
+  angleBetween,
   causalScores,
+  clearTopP,
   costs,
+  groupings,
   prefixed,
   runningSoftmax,
   sampling,
@@ -64,5 +67,27 @@ test("a turn keeps lengths, can be undone, and leaves a score to the distance al
     close([dot(there, there)], [dot(q, q)]);
     close(turned(there, speeds, -seed), q);
     close([scoreAt({ q, k, speeds }, 5 + 7 * seed, 7 * seed)], [scoreAt({ q, k, speeds }, 5, 0)]);
+  }
+});
+
+test("the angle between two arrows is the one that is seen", () => {
+  for (const [q, k] of range(13).flatMap((m) => range(13).map((n) => [30 * m, 30 * n]))) {
+    const seen = Math.acos(Math.cos(((q - k) * Math.PI) / 180));
+    close([angleBetween(q, k)], [(180 * seen) / Math.PI]);
+  }
+});
+
+test("K/V heads serve equal groups", () => {
+  assert.deepEqual([1, 9, 64].map(groupings), [[1], [1, 3, 9], [1, 2, 4, 8, 16, 32, 64]]);
+});
+
+test("the question on top-p comes out the same from rounded percentages", () => {
+  for (const seed of range(300).slice(1)) {
+    const logits = randomMatrix(1, 60, seed, 1 + (seed % 12)).data.sort((a, b) => b - a);
+    const probabilities = softmax(logits);
+    const top_p = clearTopP(probabilities);
+    const printed = [...probabilities].map((share) => parseFloat(percent(share).replace(">", "")));
+    const byHand = range(5).find((count) => sum(printed.slice(0, count)) >= 100 * top_p);
+    assert.equal(sampling(logits, { top_p }).kept, byHand);
   }
 });

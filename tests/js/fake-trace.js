@@ -30,7 +30,7 @@ export function fakeTrace({ layer = {}, scores = {}, ...header } = {}) {
   const byLayer = {};
   for (const number of [1, 3]) {
     const plain = { kvHeads: 2, scale: 0.5, softCap: null, sinks: null, module: "", tokens: null };
-    byLayer[number] = { heads: 2, mask: 1, bias: null, ...plain, ...layer };
+    byLayer[number] = { heads: 2, mask: 1, bias: null, sinkKeys: [0], ...plain, ...layer };
     for (const name of [0, 1].map((head) => `decoder/${number}/${head}`)) {
       for (const part of "qkv") {
         arrays.set(`${name}/${part}`, randomMatrix(size, 4, arrays.size, 2));

@@ -1,13 +1,25 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
+import { addressOf } from "../../viz/web/core/address.js";
+import { describe } from "../../viz/web/core/experiment.js";
+import { Store } from "../../viz/web/core/store.js";
+import { outputWords, placeOf, runnerUp } from "../../viz/web/lab/answer.js";
+import { fromTheStart } from "../../viz/web/lab/beams.js";
+import { printedChanges } from "../../viz/web/lab/changes.js";
 import { Job, JobSlot } from "../../viz/web/lab/job.js";
-import { commonTokens, firstDifference, matchTokens } from "../../viz/web/lab/matching.js";
+import {
+  commonTokens,
+  firstDifference,
+  matchTokens,
+  pairNames,
+} from "../../viz/web/lab/matching.js";
 import { Follower, recipeName, statusLine } from "../../viz/web/lab/runs.js";
-import { commonKeys, linesOf, shareByLayer, summarise } from "../../viz/web/lab/tally.js";
+import { secondRequest } from "../../viz/web/lab/second.js";
+import { leftOutNote, linesOf } from "../../viz/web/lab/survey.js";
+import { tokensOf } from "./fake-trace.js";
 
 const turn = () => new Promise((resolve) => setImmediate(resolve));
-const near = (actual, expected) => assert.ok(Math.abs(actual - expected) < 1e-9, `${actual}`);
 
 /** A job of three parts, whose answers the test hands over one at a time. */
 function heldJob() {
@@ -56,50 +68,23 @@ test("a failure keeps the parts so far, and can be tried again", async () => {
   assert.deepEqual([job.parts, job.error], [[0, 1], null]);
 });
 
+test("a question that the page has aborted is asked again, unless the job was stopped", async () => {
+  const { job, asked } = heldJob();
+  const abort = () => (asked.at(-1).fail(AbortSignal.abort().reason), turn());
+  job.run();
+  await abort();
+  assert.deepEqual([asked.length, job.error, job.running], [2, null, true]);
+  job.stop();
+  await abort();
+  assert.equal(asked.length, 2);
+});
+
 test("a slot keeps its job for the same subject, and stops it for another", () => {
   const slot = new JobSlot();
   const make = () => heldJob().job;
   const first = slot.jobFor({ text: "a" }, make);
   assert.equal(slot.jobFor({ text: "a" }, make), first);
   assert.ok(slot.jobFor({ text: "b" }, make).running && !first.running);
-});
-
-const line = (text, keys, self, shares) => ({
-  request: { text },
-  keys: { encoder: keys },
-  layers: [{ kind: "encoder", layer: 3, scores: self ? { self } : {}, shares }],
-});
-const LINES = [
-  line("a a", ["a", "a", "[SEP]"], [0.2, 0.9], [0.1, 0.2, 0.7]),
-  line("b", ["b", "[SEP]"], [0.6, 0.3], [0.7, 0.3]),
-  line("a", ["a", "[SEP]"], null, [0.5, 0.5]),
-];
-
-test("heads are ranked by their mean over the sentences on which the pattern shows", () => {
-  const [best, other] = summarise(LINES, "self");
-  assert.deepEqual([best.layer, best.head, other.head], [3, 1, 0]);
-  near(best.score, 0.6);
-  near(best.spread, 0.3);
-  assert.deepEqual(
-    other.byLine.map((each) => each.line.request.text),
-    ["b", "a a"],
-  );
-  assert.deepEqual(summarise(LINES, "induction"), []);
-});
-
-test("a token's share adds up its copies, over the sentences that have it", () => {
-  const [{ score, spread, layer }] = shareByLayer(LINES, "a");
-  near(score, 0.4);
-  near(spread, 0.1);
-  assert.equal(layer, 3);
-  assert.deepEqual(
-    commonKeys(LINES).map(({ label, count }) => [label, count]),
-    [
-      ["[SEP]", 3],
-      ["a", 2],
-      ["b", 1],
-    ],
-  );
 });
 
 test("pasted lines keep their numbers, whatever ends them", () => {
@@ -121,6 +106,92 @@ test("tokens are paired in order, and a swapped word with its replacement", () =
     ["abx", "ab", "abcd"].map((other) => firstDifference([..."abc"], [...other])),
     [2, 2, 3],
   );
+});
+
+test("a difference has both names where they differ, and unrelated rows are not paired", () => {
+  const [a, b] = ["The cat chased the dog .", "The dog chased the cat ."].map((s) => s.split(" "));
+  assert.equal(
+    pairNames(a, b, matchTokens(a, b)).join("|"),
+    "The|cat / dog|chased|the|dog / cat|.",
+  );
+  assert.deepEqual(matchTokens(a, "Der Hund jagte die Katze .".split(" ")), Array(6).fill(-1));
+});
+
+test("side B keeps the passage, and gains or loses a task prefix", () => {
+  const { state } = new Store(new URLSearchParams("length=5"), {
+    page: "lab",
+    model: "",
+    text: "",
+  });
+  const plain = { task: "translate", examples: ["Note: hi."], languages: [] };
+  const [french, german] = ["French", "German"].map((name) => `translate English to ${name}: `);
+  const t5 = { ...plain, examples: [`${french}Hi`, `${german}Hi`] };
+  const textFor = (text, about, other) => secondRequest({ text, about }, state, other).text;
+  assert.equal(textFor("Note: go.", plain, t5), `${french}Note: go.`);
+  assert.equal(textFor(`${german}Go.`, plain, t5), `${german}Go.`);
+  assert.equal(textFor(`${german}Go.`, t5, plain), "Go.");
+
+  const about = { ...plain, task: "answer", takes_pairs: true };
+  const [context, asked] = [
+    { text: "Why?", pair: "So.", about },
+    { ...state, text2: "When?" },
+  ];
+  assert.equal(secondRequest(context, asked).pair, "So.");
+  assert.deepEqual(secondRequest(context, asked, about), { text: "When?", pair: "So." });
+  assert.deepEqual(secondRequest(context, asked, plain), {
+    text: "When?",
+    search: { max_new_tokens: 5 },
+  });
+});
+
+test("a classifier's rival is the best other label, if its labels compete", () => {
+  const answers = (...shares) => shares.map((probability, i) => ({ label: "abc"[i], probability }));
+  const rivals = ["", "a", "b"].map((answer) => runnerUp(answers(0.7, 0.2, 0.1), answer));
+  assert.deepEqual(rivals, ["b", "b", "a"]);
+  assert.equal(runnerUp(answers(0.9, 0.8), ""), "");
+});
+
+test("an answer takes the place of a whole word, and never of a language's code", () => {
+  const predicted = tokensOf("<fra>", " une", " voi", "ture", "<end>");
+  const words = outputWords({ predicted, steps: [{ forced: true }] });
+  const places = [null, 0, 1, 3, 9].map((step) => placeOf(words, step));
+  assert.deepEqual(places, [null, null, [1, 2], [2, 4], null]);
+});
+
+test("a printed change is that of the printed chances, and many are listed largest first", () => {
+  const rows = (...pairs) => printedChanges(pairs.map(([before, after]) => ({ before, after })));
+  assert.deepEqual(
+    rows([0.8351, 0.8444], [0.50049, 0.50051], [0.9, 0.0001]).map(({ printed }) =>
+      printed.join(" "),
+    ),
+    ["83.5% 84.4% +0.9", "50.0% 50.1% +0.1", "90.0% 0.0% −90.0"],
+  );
+  assert.equal(rows(...Array(49).fill([0.5, 0.6]), [0.9, 0.1])[0].index, 49);
+});
+
+test("a beam's total includes the forced tokens, which lead to it", () => {
+  const step = (label, probability, forced) => ({ chosen: { label, probability }, forced });
+  const levels = fromTheStart({
+    steps: [step("Hier", 0.5, true), step(",", 0.25, true), step("je", 0.5, false)],
+    beams: [[{ parent: -1, label: "je", log_probability: Math.log(0.5) }]],
+  });
+  assert.deepEqual(
+    levels.map(
+      ([each]) => `${each.parent} ${each.label} ${Math.exp(each.log_probability).toFixed(4)}`,
+    ),
+    ["-1 Hier 0.5000", "0 , 0.1250", "0 je 0.0625"],
+  );
+});
+
+test("messages count in whole sentences, and name no parameter", () => {
+  const search = { strategy: "beam", beams: 1, max_new_tokens: 1 };
+  assert.deepEqual(describe({ search }), ["beam search, 1 beam", "at most 1 token"]);
+  const refusals = [3, 7].map((number) => ({ number, reason: "No." }));
+  assert.equal(leftOutNote(refusals.slice(1), 9), "Line 7 is left out. No.");
+  assert.equal(leftOutNote(refusals, 9), "2 of the 9 lines are left out: 3, 7. Line 3: No.");
+  globalThis.location = new URL("http://127.0.0.1/lab");
+  const { leftOut } = addressOf("?", [["lab.lines", "a".repeat(9000)]], Object);
+  assert.deepEqual(leftOut, ["list of sentences"]);
 });
 
 const snapshot = (step) => ({ step, seconds: 1, loss: 0.5, accuracy: 0.5 });

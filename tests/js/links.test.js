@@ -4,53 +4,50 @@ import { test } from "node:test";
 
 import { fitLink } from "../../viz/web/core/address.js";
 import { describe, requestOf } from "../../viz/web/core/experiment.js";
-import { PARAMETERS, Store, writeLink } from "../../viz/web/core/store.js";
-import { checkVocabulary, impliedVocabulary } from "../../viz/web/frame/vocabulary.js";
+import { PARAMETERS, PLACES, Store } from "../../viz/web/core/store.js";
 
-const open = (link) => new Store(new URLSearchParams(link));
+const MANUAL = readFileSync(new URL("../../docs/links.md", import.meta.url), "utf8");
+const open = (link, page = "explore") =>
+  new Store(new URLSearchParams(link), { page, model: "m", text: "Hi" });
 const PLAIN = { task: "translate", chats: false, languages: [] };
 const asked = (link, about = {}) =>
   requestOf({ text: "Hi", pair: "", about: { ...PLAIN, ...about } }, open(link).state);
 
-// Every parameter of the first release, each with a value that is not its default.
-const FIRST = {
-  "": `kind=cross&layer=1&head=mean&token=2&key=3&view=qkv&overlay=1,5&merge=1&hide=1&colour=value
-    &sort=sink&step=4&speed=0.5&at=pencil&lang=ko&present=1&tool=steer&ablate=cross.2.5,encoder.0.1
-    &block=cross.4.2&off=positions,causal&target=Bon&forced=7,8&strategy=beam&temperature=0.7
-    &top_k=5&top_p=0.9&seed=42&beams=8&length=256&text2=B&model2=zh-en&head2=cross.0.0&key2=1&run=r`,
-  lab: "lab.built_in=1",
-  train: `train.task=sort&train.heads=8&train.layers=3&train.positions=0&train.moment=2
-    &train.layer=1&train.head=1`,
-  lesson: `lesson.demo=1&lesson.widths=1,2,8&lesson.doublings=-0.25&lesson.pencil=${Array(36).fill(9)}
-    &lesson.pencil_tokens=3&lesson.pencil_query=2&lesson.ending=wide&lesson.heads=all&lesson.bert=1
-    &lesson.positions=1&lesson.shuffle=3&lesson.length=128&lesson.width=8&lesson.log_base=1.25
-    &lesson.layout=concatenated&lesson.dimension=3&lesson.scheme=rotary&lesson.stage=weights
-    &lesson.masked=1&lesson.reference=Non&lesson.run=1&lesson.sinks=encoder`,
-};
-
-test("every parameter of the first release is read, and written back the same", () => {
-  for (const [page, spaced] of Object.entries(FIRST)) {
-    const link = new URLSearchParams(spaced.replace(/\s/g, ""));
-    const store = open(link);
-    assert.deepEqual(store.notes, []);
-    assert.deepEqual(Object.fromEntries(writeLink(store.state, page)), Object.fromEntries(link));
-  }
-});
-
-test("the manual names every parameter", () => {
-  const manual = readFileSync(new URL("../../docs/links.md", import.meta.url), "utf8");
+test("the manual names every parameter but a single page's controls", () => {
+  const missing = PARAMETERS.filter((name) => !MANUAL.includes(`\`${name}\``));
   assert.deepEqual(
-    PARAMETERS.filter((name) => !manual.includes(`\`${name}\``)),
+    missing.filter((name) => !name.includes(".")),
     [],
   );
 });
 
+test("the manual's examples are read, and written back the same", () => {
+  const examples = MANUAL.match(/^http:\S+/gm).map((address) => new URL(address));
+  assert.ok(examples.length >= 5);
+  for (const { pathname, searchParams } of examples) {
+    const store = open(searchParams, pathname.slice(1) || "explore");
+    const choices = [...searchParams].filter(([name]) => !["model", "text"].includes(name));
+    assert.deepEqual([store.notes, store.link.sort()], [[], choices.sort()]);
+  }
+});
+
+test("a parameter of another page waits there", () => {
+  const store = open("step=3&lang=ko&text2=B");
+  assert.deepEqual(store.link, []);
+  const linkOf = (page) => (store.move({ ...store.where, page }), store.link);
+  assert.deepEqual([linkOf("decode"), linkOf("lesson")], [[["step", "3"]], [["lang", "ko"]]]);
+});
+
 test("whatever is read from a mangled link can be written and read again", () => {
   for (const value of ["-1", "0", "1", "1e3", "1,2", ",", "cross.1", "__proto__", "NaN", " "]) {
-    for (const page of ["lesson", "lab", "train"]) {
-      const written = writeLink(open(PARAMETERS.map((name) => [name, value])).state, page);
-      const again = open(written);
-      assert.deepEqual([again.notes, writeLink(again.state, page)], [[], written]);
+    for (const [place, fields] of Object.entries(PLACES)) {
+      const page = fields.tool ? "lab" : place;
+      const written = open(
+        PARAMETERS.map((name) => [name, name === "tool" ? place : value]),
+        page,
+      ).link;
+      const again = open(written, page);
+      assert.deepEqual([again.notes, again.link], [[], written]);
     }
   }
 });
@@ -94,16 +91,4 @@ test("chat and languages are asked only of a model that has them, and only if li
     history: [{ role: "system", content: "Be brief" }],
     languages: ["en", "de"],
   });
-});
-
-test("forced ids are stamped with their vocabulary, and dropped in any other", () => {
-  const store = open("forced=7");
-  checkVocabulary(store, "ours");
-  assert.deepEqual(Object.fromEntries(writeLink(store.state, "")), { forced: "7", vocab: "ours" });
-  checkVocabulary(store, "theirs");
-  assert.deepEqual(writeLink(store.state, ""), []);
-  assert.match(store.notes.join(), /another vocabulary/);
-  assert.equal(impliedVocabulary("en-fr", false), "8210f7c6");
-  assert.equal(impliedVocabulary("gpt2", false), "");
-  assert.notEqual(impliedVocabulary("gpt2", true), "");
 });

@@ -23,6 +23,23 @@ test("a server that stays away is an error that may pass", async (t) => {
   await assert.rejects(ask(t, dropped, dropped, dropped, answer), failure);
 });
 
+test("a question about a request that is left is aborted, and no other", async (t) => {
+  const signals = [];
+  t.mock.method(globalThis, "fetch", (_, { signal }) => {
+    signals.push(signal);
+    return new Promise((resolve, reject) => (signal.onabort = reject));
+  });
+  const server = liveServer("/", "me", [0, 0]);
+  const [left] = ["Old", "New"].map((text) => server.ask("trace", { request: { text } }));
+  server.abort({ text: "Old" });
+  server.ask("trace", { request: { text: "Old" } });
+  await assert.rejects(left, { name: "AbortError" });
+  assert.deepEqual(
+    signals.map(({ aborted }) => aborted),
+    [true, false, false],
+  );
+});
+
 test("a refusal is final, and a busy server is not pressed", async (t) => {
   await assert.rejects(ask(t, refusal("input"), answer), { refused: true, message: "No." });
   await assert.rejects(ask(t, refusal("busy"), answer), { refused: false, message: "No." });

@@ -1,14 +1,14 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { at, range, row, sum } from "../../viz/web/core/math.js";
+import { at, range, roundTogether, row, sum } from "../../viz/web/core/math.js";
 import { cellStages } from "../../viz/web/views/arithmetic.js";
 import { listedKeys } from "../../viz/web/views/calculation.js";
 import { commonPatterns, strongestPattern } from "../../viz/web/views/patterns.js";
 import { toCsv } from "../../viz/web/views/sheet.js";
 import { describeView } from "../../viz/web/views/shown.js";
 import { fakeTrace } from "./fake-trace.js";
-import { close } from "./numbers.js";
+import { close, randomMatrix } from "./numbers.js";
 
 const show = (trace, state) => describeView(trace, { view: "heatmap", overlay: [], ...state });
 
@@ -81,19 +81,46 @@ test("what failed its check is not drawn, and the reason is given", async () => 
   assert.deepEqual([absent, panels, sheet], ["Wrong angles.", [], undefined]);
 });
 
-test("the summary names the head's pattern and a link that is on the screen", async () => {
+test("the summary names the head's pattern", async () => {
   const scores = {
     "previous-token": { 1: [0, 0], 3: [0.87, 0.1] },
     sink: { 1: [0, 0], 3: [0, 0.6] },
   };
-  const trace = fakeTrace({ scores });
-  const { summary, tables } = await show(trace, { head: 0, merge: true });
-  assert.match(summary, /^Puts 87% of its weight on the token just before; /);
-  const [, query, key, value] = summary.match(/“(.+)” → “(.+)” \((.+)\)\.$/);
-  const [{ rows, values }] = tables;
-  const [r, c] = [query, key].map((word) => rows.findIndex(({ label }) => label === word));
-  close([Number(value)], [at(values, r, c)], 0.0051);
-  assert.match((await show(trace, { head: 1 })).summary, /^Rests 60% .* first token, “<s>”/);
+  const said = async (head) => (await show(fakeTrace({ scores }), { head })).summary;
+  assert.equal(await said(0), "This head puts 87% of its weight on the token just before.");
+  assert.match(await said(1), /^This head rests 60% .* first token, “<s>”/);
+});
+
+const leadOf = ({ lead }) => lead.map((part) => part.text ?? part).join("");
+
+test("the lead gives the chosen cell's names and number", async () => {
+  for (const state of STATES) {
+    const shown = await show(TRACES.plain, { ...state, token: 5, key: 2 });
+    const [{ rows, cols, values }] = shown.tables;
+    const [, query, share, key] = leadOf(shown).match(/^Reading “(.+?)”.* <?([\d.]+)%.* “(.+)”/);
+    assert.deepEqual([query, key], [rows[shown.row].label, cols[shown.col].label]);
+    close([share / 100], [at(values, shown.row, shown.col)], 0.0051);
+  }
+});
+
+test("the lead says when nothing is taken, and which head it means", async () => {
+  const said = async (state) => leadOf(await show(TRACES["a head off"], { token: 5, ...state }));
+  assert.equal(
+    await said({ key: 6 }),
+    "Reading “cats”, this head cannot see “purr”: it is masked.",
+  );
+  assert.match(await said({ head: 1 }), /this head would take/);
+  assert.match(await said({ head: 0, view: "lines", overlay: [1] }), /, head 0 takes/);
+  assert.match(await said({ key: 5 }), /from “cats” itself\.$/);
+});
+
+test("terms rounded together make their rounded sum, and each stays near its own value", () => {
+  for (const seed of range(300)) {
+    const terms = [...randomMatrix(1, 2 + (seed % 7), seed + 1).data].map(Math.abs);
+    const rounded = roundTogether(terms, 3);
+    assert.equal(sum(rounded).toFixed(3), sum(terms).toFixed(3));
+    close(rounded, terms, 0.001);
+  }
 });
 
 test("a pattern that most heads show is no badge, and the next one is", () => {

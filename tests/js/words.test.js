@@ -17,6 +17,18 @@ test("Chinese characters merge into words, and nothing merges into a special tok
   assert.deepEqual(words(tokens, { merge: true }), ["我们", "明天", "去", "学校", "。", "<end>"]);
 });
 
+test("Chinese tokens merge into real words, or not at all", () => {
+  const merged = (...texts) => words(tokensOf(...texts), { merge: true }).join(" ");
+  assert.equal(merged(..."买了一辆"), "买 了 一 辆");
+  assert.equal(merged(..."我不了解他的朋友"), "我 不 了解 他 的 朋友");
+  assert.equal(merged("去学", "校"), "去学 校");
+});
+
+test("where every token is a character, none has a dot, and they still merge", () => {
+  const tokens = tokensOf("b", "e", "e").map((token) => ({ ...token, character: true }));
+  assert.deepEqual([words(tokens), words(tokens, { merge: true })], [["b", "e", "e"], ["bee"]]);
+});
+
 test("a piece does not join a word across a hidden token", () => {
   const tokens = tokensOf(" a", " user", "s");
   assert.deepEqual(words(tokens, { merge: true, hide_template: true }), ["a", "·s"]);

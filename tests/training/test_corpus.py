@@ -188,6 +188,11 @@ def test_a_legacy_encoding_is_read_and_named(read, encoding, targets):
     assert corpus.pairs == pairs and "--encoding" in corpus.notes[0]
 
 
+@pytest.mark.parametrize("word", ["BMW", "MZ", "OTTO"])
+def test_text_may_begin_like_a_picture_a_program_or_a_font(read, word):
+    assert read(f"{word} won.\t{word} a gagné.\n{TSV}").pairs[1:] == PAIRS
+
+
 def test_a_named_encoding_that_does_not_fit_names_the_line(read):
     with pytest.raises(HeedmapError, match="line 16, is not valid utf-8"):
         read(TSV.encode() * 3 + b"caf\xe9\tx\n", encoding="utf-8")
@@ -213,15 +218,58 @@ def test_a_stray_return_does_not_put_aligned_files_out_of_step(read):
     ]
 
 
-def test_a_download_and_a_workbook_read_as_they_are(read):
+@pytest.mark.parametrize("first_sheet", [[], ["Notes"], ["Exported on", "2020-01-31"]])
+def test_a_download_and_a_workbook_read_as_they_are(read, first_sheet):
     assert read(zipped({"_about.txt": "About.", "fra.txt": LAYOUTS["attribution"]})).pairs == PAIRS
     book, saved = openpyxl.Workbook(), io.BytesIO()
+    book.active.append(first_sheet)
     sheet = book.create_sheet("Phrases")
+    book.create_sheet("Later").append(["One more.", "Encore un."])
     for row in [("My phrases",), (), ("id", "en", "fr"), *((i, *p) for i, p in enumerate(PAIRS))]:
         sheet.append(row)
     book.save(saved)
     corpus = read(saved.getvalue())
     assert corpus.pairs == PAIRS and "'Phrases'" in corpus.notes[0]
+
+
+def workbook(rows):
+    book, saved = openpyxl.Workbook(), io.BytesIO()
+    for row in rows:
+        book.active.append(row)
+    book.save(saved)
+    return saved.getvalue()
+
+
+@pytest.mark.parametrize("before", [[None] * 63, [7] * 63, [None] * 70])
+def test_sentences_past_the_last_column_are_named_as_the_cause(read, before):
+    with pytest.raises(HeedmapError, match="past column 64"):
+        read(workbook([*before, *pair] for pair in PAIRS))
+
+
+def test_other_cells_past_the_last_column_are_only_noted(read):
+    corpus = read(workbook([*pair, *[None] * 70, "seen"] for pair in PAIRS))
+    assert corpus.pairs == PAIRS and "first 64 columns" in corpus.notes[0]
+
+
+def test_running_out_of_memory_is_named_as_the_cause(read, monkeypatch):
+    def exhausted(*_, **__):
+        raise MemoryError
+
+    monkeypatch.setattr("openpyxl.load_workbook", exhausted)
+    monkeypatch.setattr("chardet.detect", exhausted)
+    for content in (TSV, workbook(PAIRS)):
+        with pytest.raises(HeedmapError, match=r"Memory ran out while reading .*file0"):
+            read(content)
+
+
+def test_the_preview_shows_what_a_guessed_encoding_changes(read):
+    plain = "Tea.\tTe.\n" * 9
+    mixed = read(f"{plain}Warm.\tTiède.\n".encode() + "Coffee.\tCafé.\n".encode("cp1252"))
+    assert "--encoding" in mixed.notes[0]
+    assert mixed.preview() == mixed.pairs[:3] + mixed.pairs[-2:]
+    aligned = read("茶。\n" * 10, ("Tea.\n" * 9 + "It is £5.\n").encode("cp1252"), reverse=True)
+    assert aligned.preview()[-1] == aligned.pairs[-1]
+    assert read(f"{plain}Warm.\tTiède.\n").preview() == [("Tea.", "Te.")] * 5
 
 
 @pytest.mark.parametrize("layout", ["tsv", "csv", "jsonl"])
@@ -295,3 +343,9 @@ def test_the_dev_split_shares_no_sentence_with_training(numbers):
     assert sorted(train + dev) == sorted(pairs)
     assert {s for pair in train for s in pair}.isdisjoint(s for pair in dev for s in pair)
     assert without_dev(pairs, dev) == train
+    assert without_dev(pairs, [(f"{a.upper()}.", f"{b.upper()} !") for a, b in dev]) == train
+
+
+def test_a_pile_of_marks_costs_only_its_own_line(read):
+    corpus = read("a" + "\u0301\u0323" * 5000 + "\tb\n" + TSV)
+    assert corpus.pairs == PAIRS and corpus.skipped == {"over 100 marks on one letter": [1]}

@@ -12,12 +12,13 @@ from model.tokenizer import Tokenizer
 from model.training.folder import RunFolder
 from model.training.trainer import Trainer
 from model.transformer import Transformer
-from recipes.en_fr import student
+from recipes.data_parallel import DataParallelTrainer
+from recipes.eight_bits import Product
 from recipes.en_fr.corpus import everyday_french, french_spacing, is_sound
-from recipes.en_fr.crew import Crew
-from recipes.en_fr.eight_bits import Product
 from recipes.en_fr.english import frame_missing_words, most_useful, tidy
-from recipes.en_fr.start import grown_embeddings, longest_first
+from recipes.recipe import Data
+from recipes.start import grown_embeddings, longest_first
+from recipes.training import first_network, forget_rude_pieces, write_first_step
 from tests.helpers import FIXTURES, close
 
 
@@ -76,20 +77,20 @@ def test_eight_bit_products_and_their_gradients_are_near_the_exact_ones():
     assert all(0 < (a - b).norm() < 0.03 * a.norm() for a, b in zip(exact, rounded, strict=True))
 
 
-def test_a_crew_finds_the_gradients_that_one_process_does():
+def test_two_processes_find_the_gradients_that_one_process_does():
     torch.manual_seed(0)
     network = Transformer(Architecture(vocab_size=50, layers=1, d_model=16, heads=2, d_ff=16))
     chunks = [[([5 + i, 9, 3], [2, 7, 20 + i, 3])] for i in range(24)]
     loss = Trainer(network).find_gradients(chunks, None)
     expected = [parameter.grad.clone() for parameter in network.parameters()]
-    crew = Crew(network, 2)
-    for _ in range(4):  # the helper joins after the first
-        close(crew.find_gradients(chunks, None), loss)
+    trainer = DataParallelTrainer(network, 2)
+    for _ in range(4):  # the worker joins after the first
+        close(trainer.find_gradients(chunks, None), loss)
         for parameter, gradient in zip(network.parameters(), expected, strict=True):
             close(parameter.grad, gradient)
 
 
-def test_a_helper_runs_a_new_shape_without_compiling_it():
+def test_a_worker_runs_a_new_shape_without_compiling_it():
     owner = os.getpid()
 
     def compiler(graph, inputs):
@@ -98,17 +99,17 @@ def test_a_helper_runs_a_new_shape_without_compiling_it():
 
     count = torch.compile(torch.sum, backend=compiler, dynamic=False)
 
-    class Counting(Crew):
+    class Counting(DataParallelTrainer):
         def add_gradients(self, chunk, tokens, chances):
             time.sleep(0.02)
             return count(torch.ones(2 if os.getpid() == owner else 3)).item()
 
-    crew = Counting(Transformer(Architecture(50, 1, 16, 2, 16)), 2)
-    for parameter in crew.network.parameters():
+    trainer = Counting(Transformer(Architecture(50, 1, 16, 2, 16)), 2)
+    for parameter in trainer.network.parameters():
         parameter.grad = torch.zeros_like(parameter)
     chunks = [[([5, 3], [2, 7, 3])]] * 8
-    assert crew.find_gradients(chunks, None) == 16
-    assert any(crew.find_gradients(chunks, None) > 16 for _ in range(50))
+    assert trainer.find_gradients(chunks, None) == 16
+    assert any(trainer.find_gradients(chunks, None) > 16 for _ in range(50))
 
 
 def test_a_lower_rate_takes_a_step_that_much_shorter():
@@ -116,7 +117,7 @@ def test_a_lower_rate_takes_a_step_that_much_shorter():
         torch.manual_seed(0)
         network = Transformer(Architecture(50, 1, 16, 2, 16))
         before = torch.nn.utils.parameters_to_vector(network.parameters()).detach()
-        Crew(network, 1, rate).step([[([5, 9, 3], [2, 7, 20, 3])]], 0.0)
+        DataParallelTrainer(network, 1, rate).step([[([5, 9, 3], [2, 7, 20, 3])]], 0.0)
         return (torch.nn.utils.parameters_to_vector(network.parameters()) - before).norm().item()
 
     assert step(0.3) == pytest.approx(0.3 * step(1.0), rel=0.02)
@@ -137,15 +138,26 @@ def test_a_grown_vocabulary_keeps_the_vectors_of_the_pieces_it_had():
     close(grown[list(same)], first.network.embedding.detach()[list(same.values())])
 
 
-def test_a_model_with_all_its_pieces_keeps_all_but_its_first_attention(tmp_path, monkeypatch):
+def test_a_further_run_starts_from_the_same_vocabulary_and_weights(tmp_path):
     first = load_checkpoint(FIXTURES / "checkpoint-v1")
-    monkeypatch.setattr(student, "PIECES", len(first.tokenizer))
-    pairs = [("a cat", "un chat")]
-    student.prepare(student.Student(10, 1), pairs, pairs, FIXTURES / "checkpoint-v1", tmp_path)
-    plan, tokenizer = RunFolder(tmp_path).load()
+    data = Data(*[[("a cat", "un chat")]] * 3)
+    folder = RunFolder(tmp_path)
+    folder.prepare()
+    write_first_step(
+        folder, *first_network(None, data, None, FIXTURES / "checkpoint-v1"), data, 10, 0
+    )
+    plan, tokenizer = folder.load()
     resumed = Trainer(Transformer(plan.architecture))
-    resumed.restore(RunFolder(tmp_path).state_file)
+    resumed.restore(folder.state_file)
     assert tokenizer.serialized == first.tokenizer.serialized
     for name, weights in first.network.state_dict().items():
-        kept = torch.equal(resumed.network.state_dict()[name], weights)
-        assert kept != name.startswith("encoder.0.self_attention.")
+        assert torch.equal(resumed.network.state_dict()[name], weights)
+
+
+def test_only_the_rude_pieces_are_forgotten():
+    tokenizer = Tokenizer.learn(["merde la mer", "la mer merde"] * 9, 275)
+    before = torch.randn(len(tokenizer), 4)
+    after = before.clone()
+    forget_rude_pieces(after, tokenizer)
+    changed = (after != before).any(dim=1).nonzero()[:, 0].tolist()
+    assert [tokenizer.spelling(token) for token in changed] == ["▁merde"]

@@ -15,15 +15,18 @@ import heedmap
 from heedmap.cli import main
 from model.architecture import Architecture
 from model.backends.checkpoint import load_checkpoint
+from model.backends.doubts import common_words
 from model.training import loop, pipeline, shortlist
 from model.training.augment import augmented_epoch
 from model.training.batches import encode_pairs
+from model.training.examples import BUILT_IN, built_in_example
 from model.training.loop import Schedule, train
 from model.training.muon import orthogonalize
 from model.training.names import Names
 from model.training.plan import learn_tokenizer
 from model.training.scoring import score
-from model.training.toy import Recipe, ToyRun
+from model.training.toy import ToyRun
+from model.training.toy_records import Recipe
 from model.training.trainer import Trainer
 from model.transformer import Transformer
 from tests.helpers import FIXTURES, HEEDMAP, ROOT, close, run
@@ -99,7 +102,9 @@ def test_the_command_survives_ctrl_c_and_a_kill_then_writes_a_working_model(
     assert (out / "model.safetensors").read_bytes() == weights
 
 
-def test_a_version_1_run_resumes(corpus, tmp_path, capsys):
+@pytest.mark.parametrize("letter", ["a", "ª"])  # the fixture's release read both as "a"
+def test_a_version_1_run_resumes(letter, corpus, tmp_path, capsys):
+    corpus.write_text(corpus.read_text().replace("a", letter), "utf-8")
     out = shutil.copytree(FIXTURES / "run-v1", tmp_path / "run")
     assert main(["train", str(corpus), "--out", str(out), "--minutes", "0.03"]) == 0
     assert "Resuming at step 5." in capsys.readouterr().out
@@ -110,6 +115,65 @@ def test_another_models_folder_is_never_touched(corpus, tmp_path, capsys):
     out = shutil.copytree(FIXTURES / "checkpoint-v1", tmp_path / "model")
     assert main(["train", str(corpus), "--out", str(out)]) == 1
     assert "another model" in capsys.readouterr().err and not (out / "training").exists()
+
+
+def contents(folder):
+    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+
+@pytest.mark.parametrize("name", ["tokenizer.model", "run.json", "lock", "data/notes.txt"])
+def test_a_training_folder_of_the_users_own_is_never_touched(name, corpus, tmp_path, capsys):
+    mine = tmp_path / "proj" / "training" / name
+    mine.parent.mkdir(parents=True)
+    mine.write_text('{"mine": 1}')
+    before = contents(tmp_path)
+    assert main(["train", str(corpus), "--out", str(tmp_path / "proj")]) == 1
+    assert "other files" in capsys.readouterr().err and contents(tmp_path) == before
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--dev", "long.tsv"], "Every dev sentence is over 128"),
+        (["--example", "red " * 200], "200 tokens"),
+        (["--example", " "], "0 tokens"),
+        (["--credit", "Andr\udce9"], "not valid text"),
+        (["--title", "a" * 2**20], "config.json would be over the limit"),
+    ],
+)
+def test_a_run_that_would_fail_at_its_end_never_starts(flags, message, corpus, capsys, monkeypatch):
+    monkeypatch.chdir(corpus.parent)
+    monkeypatch.setattr(pipeline, "_train", lambda *_: False)
+    corpus.with_name("long.tsv").write_text("red " * 200 + "\trot\n")
+    assert main(["train", "pairs.tsv", "--out", "out", *flags]) == 1
+    assert message in capsys.readouterr().err
+    assert main(["train", "pairs.tsv", "--out", "out", "--reverse"]) == 130  # the folder is free
+
+
+def test_a_model_holds_no_sentence_and_replaces_no_file(corpus, capsys, monkeypatch):
+    out, real = corpus.with_name("en-fr"), pipeline._train
+
+    def while_the_user_writes(*arguments):
+        (out / "README.md").write_text("My notes.")
+        return real(*arguments)
+
+    monkeypatch.chdir(corpus.parent)
+    monkeypatch.setattr(pipeline, "_train", while_the_user_writes)
+    assert main(["train", "pairs.tsv", "--out", "en-fr", "--minutes", "0.001"]) == 0
+    said = capsys.readouterr().out
+    assert "is now README.1.md" in said and said.endswith("--model ./en-fr\n")
+    assert (out / "README.1.md").read_text() == "My notes."
+    assert load_checkpoint(out).config.examples == BUILT_IN[:1]
+    published = b"".join(filter(None, contents(out).values()))
+    assert not [side for pair in PAIRS for side in pair if side.encode() in published]
+
+
+@pytest.mark.parametrize(
+    ("sentence", "word"),
+    [("Das ist nicht, was ich will", "Haus"), ("Il ne sait pas", "maison"), ("他不在家", "哪里")],
+)
+def test_the_built_in_example_is_in_the_source_language(sentence, word):
+    assert word in built_in_example(common_words(sentence + end for end in ".!?"))
 
 
 def test_a_dry_run_prints_the_pairs_and_writes_nothing(corpus, tmp_path):

@@ -1,14 +1,11 @@
 """What the lesson's second part asks of its chat model."""
 
-from typing import TYPE_CHECKING
-
+from model.analysis.facts import ChatHeader, CopyingHeader
+from model.support.errors import HeedmapError
 from model.trace.request import Request, Search
 from viz import bundle
 from viz.answers.question import ModelQuestion, Questions, Subject
-from viz.wire import pack
-
-if TYPE_CHECKING:
-    from model.backends.base import Description
+from viz.wire import Packed, pack
 
 CHAT_MODEL = "SmolLM2-135M-Instruct"
 PHRASE = "violin pepper cloud ladder moss tiger coin"
@@ -22,26 +19,27 @@ def as_message(text: str) -> Request:
 
 
 class ChatTrace(ModelQuestion):
-    def answer(self, subject: Subject) -> bytes:
+    def answer(self, subject: Subject) -> Packed[bundle.TraceHeader]:
         return bundle.means(subject.trace(as_message(self.request.text)))
 
 
 class ChatFacts(ModelQuestion):
-    def answer(self, subject: Subject) -> bytes:
+    def answer(self, subject: Subject) -> Packed[ChatHeader]:
         from model.analysis.chat_anatomy import chat_facts
 
         trace = subject.trace(as_message(self.request.text))
         header, arrays = chat_facts(subject.backend, trace)
-        return pack(header | {"cut": trace.request.text != self.request.text}, arrays)
-
-    def extra_runs(self, about: "Description") -> float:
-        return 0.5
+        header.cut = trace.request.text != self.request.text
+        return pack(header, arrays)
 
 
 class Copying(ModelQuestion):
-    def answer(self, subject: Subject) -> bytes:
-        from model.analysis.copying import copying_facts, said_twice
+    def answer(self, subject: Subject) -> Packed[CopyingHeader]:
+        from model.analysis.copying import HEADS_OFF, copying_facts, said_twice
 
+        about, needed = subject.backend.description, 2 * max(HEADS_OFF)  # half are the controls
+        if about.layers.get("decoder", 0) * about.heads.get("decoder", 0) < needed:
+            raise HeedmapError(f"This step needs {needed} decoder heads. Use {CHAT_MODEL}.")
         trace = subject.trace(said_twice(subject.backend, self.request.text))
         return pack(*copying_facts(subject.backend, trace))
 

@@ -4,15 +4,22 @@ from dataclasses import dataclass
 from typing import Annotated, Literal
 
 import numpy as np
-from msgspec import Meta
+from msgspec import Meta, Struct
 
 from model.support.errors import HeedmapError
 from viz.answers.question import PlainQuestion, Questions
 from viz.figures.panel import HeadPanel
-from viz.wire import pack
+from viz.wire import Packed, pack
 
-Text = Annotated[str, Meta(max_length=200)]
+LONGEST_TEXT = 200
+Text = Annotated[str, Meta(max_length=LONGEST_TEXT)]
 Labels = Annotated[tuple[Text, ...], Meta(min_length=1, max_length=2048)]
+
+
+class FigureHeader(Struct, rename="camel"):
+    inches: tuple[float, float]
+    type_size: float
+    stride: int  # one token in this many has a label
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,8 +32,9 @@ class Figure(PlainQuestion):
     columns: Labels
     cells: bytes  # float32 [heatmap, row, column], and negative where masked
     legend: Text
+    numbers: bool = True
 
-    def answer(self) -> bytes:
+    def answer(self) -> Packed[FigureHeader]:
         from viz.figures.files import WRITERS  # fpdf is slow to import
         from viz.figures.layout import lay_out
 
@@ -43,13 +51,11 @@ class Figure(PlainQuestion):
             np.where(masked, 0, cells),
             masked,
             legend=self.legend,
+            numbers=self.numbers,
         )
         layout = lay_out(panel, self.size)
-        header = {
-            "inches": [layout.width / 72, layout.height / 72],
-            "typeSize": layout.type_size,
-            "stride": layout.stride,
-        }
+        inches = layout.width / 72, layout.height / 72
+        header = FigureHeader(inches, layout.type_size, layout.stride)
         content = WRITERS[self.format](panel, layout)
         return pack(header, {"file": np.frombuffer(content, np.uint8)})
 

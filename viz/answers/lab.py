@@ -6,153 +6,151 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from cachetools import LRUCache
+from msgspec import Struct, convert
 
-from model.analysis.cause import Cause
-from model.analysis.heads import all_scores
+from model.analysis.effects_options import EffectsOptions
+from model.analysis.heads import HeadScore
 from model.support.errors import HeedmapError
-from model.trace.request import Index, Request, Search, Switches
+from model.trace.records import Candidate
+from model.trace.request import Index, Kind, Request, Search, Switches
 from viz.answers.question import ModelQuestion, Questions, Subject
-from viz.wire import pack
+from viz.wire import Packed, pack
 
 if TYPE_CHECKING:
-    from model.analysis.effects import Study
-    from model.backends.base import Backend, Description
+    from model.analysis.effects import EffectsRun
+    from model.backends.base import Backend
 
-STUDY_CACHE_BYTES = 96 * 2**20
-_SMALLEST_CHARGE = STUDY_CACHE_BYTES // 128
-# A study outlives its request, so that the next batch, and the next student, start from it.
-_STUDIES: "LRUCache[tuple[weakref.ref[Backend], Request, Cause], Study]" = LRUCache(
-    STUDY_CACHE_BYTES,
-    lambda study: min(STUDY_CACHE_BYTES, max(_SMALLEST_CHARGE, study.size_in_bytes)),
+EFFECTS_CACHE_BYTES = 96 * 2**20
+_SMALLEST_CHARGE = EFFECTS_CACHE_BYTES // 128
+# Cached, so that later batches and other students reuse the intact run.
+_RUNS: "LRUCache[tuple[weakref.ref[Backend], Request, EffectsOptions], EffectsRun]" = LRUCache(
+    EFFECTS_CACHE_BYTES,
+    lambda run: min(EFFECTS_CACHE_BYTES, max(_SMALLEST_CHARGE, run.size_in_bytes)),
 )
 _LOCK = threading.Lock()
 
 
-def _study(subject: Subject, request: Request, cause: Cause) -> "Study":
-    from model.analysis.effects import Study
+class TestedLayer(Struct):
+    kind: Kind
+    layer: int
+    heads: int
 
-    key = weakref.ref(subject.backend), request, cause
+
+class EffectsBatch(Struct, rename="camel"):
+    scores: list[HeadScore]  # all other fields are the same in every batch
+    batches: int
+    layers: list[TestedLayer]
+    measure: str
+    value: float
+    value_on_other: float | None
+    request: Request  # the run that was measured
+    step: int | None  # its prediction when only one counts, or the first of a word's
+
+
+def _effects_run(subject: Subject, request: Request, options: EffectsOptions) -> "EffectsRun":
+    from model.analysis.effects import EffectsRun
+
+    key = weakref.ref(subject.backend), request, options
     with _LOCK:
-        study = _STUDIES.get(key)
-    if study is None:
-        study = Study(subject.backend, request, cause, lambda: subject.trace(request))
+        run = _RUNS.get(key)
+    if run is None:
+        run = EffectsRun(subject.backend, request, options, lambda: subject.trace(request))
         with _LOCK:
-            _STUDIES[key] = study
-    return study
+            _RUNS[key] = run
+    return run
 
 
 @dataclass(frozen=True, kw_only=True)
 class Effects(ModelQuestion):
-    """One batch of heads. The browser asks for each in turn, and stops by not asking."""
+    """One batch of heads. The browser asks for each in turn, so it can stop between any two."""
 
-    cause: Cause = field(default_factory=Cause)
+    options: EffectsOptions = field(default_factory=EffectsOptions)
     batch: Index = 0
 
-    def answer(self, subject: Subject) -> bytes:
-        study = _study(subject, self.request, self.cause)
-        if self.batch >= len(study.batches):
+    def answer(self, subject: Subject) -> Packed[EffectsBatch]:
+        run = _effects_run(subject, self.request, self.options)
+        if self.batch >= len(run.batches):
             raise HeedmapError("The page asked for heads that this model lacks. Reload it.")
-        measure, measured = study.measure, self.request
+        measure, measured = run.measure, self.request
         step = measure.rows[0]
         if subject.backend.description.decodes:
-            output, step = (*measure.written, measure.answer[-1]), len(measure.written)
+            output = (*measure.written, measure.answer[-1])
+            step = len(output) - len(measure.rows)
             measured = replace(measured, target=output, carry_on=False, search=Search())
-        layers = {(each.kind, each.layer): each.heads.stop for each in study.batches}
-        return pack(
-            {
-                "scores": study.test(subject.backend, study.batches[self.batch]),
-                "batches": len(study.batches),
-                "layers": [{"kind": k, "layer": n, "heads": h} for (k, n), h in layers.items()],
-                "measure": measure.name,
-                "value": study.value,
-                "value_on_other": study.value_on_other,
-                "request": measured,
-                "step": step if len(measure.rows) == 1 else None,
-            }
+        layers = {(each.kind, each.layer): each.heads.stop for each in run.batches}
+        batch = EffectsBatch(
+            scores=run.test(subject.backend, run.batches[self.batch]),
+            batches=len(run.batches),
+            layers=[TestedLayer(*site, heads) for site, heads in layers.items()],
+            measure=measure.name,
+            value=run.value,
+            value_on_other=run.value_on_other,
+            request=measured,
+            step=step if len(measure.rows) == 1 or self.options.place else None,
         )
+        return pack(batch)
 
-    def extra_runs(self, about: "Description") -> float:
-        # Copies share each pass over the weights, and an output is read at once, not written.
-        return max(about.heads.values()) / (8 if about.decodes else 2)
+
+class Profile(Struct):
+    """The part of a Description that shapes a request. That class needs torch."""
+
+    title: str
+    task: str
+    examples: tuple[str, ...]
+    takes_pairs: bool
+    chats: bool
+    languages: tuple[str, ...]
+
+
+class Describe(ModelQuestion):
+    """For a model that a tool uses beside the page's own."""
+
+    def answer(self, subject: Subject) -> Packed[Profile]:
+        return pack(convert(subject.backend.description, Profile, from_attributes=True))
 
 
 class DirectRefusal(ModelQuestion):
-    def answer(self, subject: Subject) -> bytes:
+    def answer(self, subject: Subject) -> Packed[str]:
         from model.analysis.direct import direct_refusal
 
         return pack(direct_refusal(subject.backend))
 
-    def extra_runs(self, about: "Description") -> float:
-        return 0.1
-
-
-class Survey(ModelQuestion):
-    """What every head does on one sentence of many. Its trace is not kept."""
-
-    def answer(self, subject: Subject) -> bytes:
-        from model.analysis.finding import text_alone
-        from model.trace.running import run_trace
-
-        request = text_alone(subject.backend, self.request.text)
-        trace = run_trace(subject.backend, request)
-        layers = [
-            {
-                "kind": layer.kind,
-                "layer": layer.layer,
-                "scores": {
-                    name: scores.astype(float).round(4).tolist()
-                    for name, scores in all_scores(layer, trace).items()
-                    if scores is not None
-                },
-                "shares": layer.weights.mean(axis=(0, 1), dtype=float).round(5).tolist(),
-            }
-            for layer in trace.attentions
-        ]
-        keys = {layer.kind: [token.marked for token in layer.keys] for layer in trace.attentions}
-        return pack({"request": request, "keys": keys, "layers": layers})
-
 
 class LogitLens(ModelQuestion):
-    def answer(self, subject: Subject) -> bytes:
+    def answer(self, subject: Subject) -> Packed[list[list[Candidate]]]:
         from model.analysis.experiments import logit_lens
 
         return pack(logit_lens(subject.backend, subject.trace(self.request)))
-
-    def extra_runs(self, about: "Description") -> float:
-        return 0.5
 
 
 class Rescore(ModelQuestion):
     """How likely the intact model's output is once the request's switches are on."""
 
-    def answer(self, subject: Subject) -> bytes:
+    def answer(self, subject: Subject) -> Packed[list[float]]:
         from model.analysis.experiments import output_log_probabilities
 
         intact = subject.trace(replace(self.request, switches=Switches()))
         return pack(output_log_probabilities(subject.backend, intact, self.request.switches))
 
-    def extra_runs(self, about: "Description") -> float:
-        return 1
-
 
 @dataclass(frozen=True, kw_only=True)
 class FindHeads(ModelQuestion):
-    text: str = ""  # the pattern's name
+    """The ranking on built-in text."""
 
-    def answer(self, subject: Subject) -> bytes:
+    pattern: str = ""
+
+    def answer(self, subject: Subject) -> Packed[list[HeadScore]]:
         from model.analysis.finding import find_heads
 
-        return pack(find_heads(subject.backend, self.text))
-
-    def extra_runs(self, about: "Description") -> float:
-        return 20  # up to five traces of built-in text, each far longer than a sentence
+        heads = find_heads(subject.backend, self.pattern)
+        return pack([HeadScore(each.kind, each.layer, each.head, each.score) for each in heads])
 
 
 QUESTIONS: Questions = {
     "effects": Effects,
+    "about": Describe,
     "direct": DirectRefusal,
-    "survey": Survey,
     "lens": LogitLens,
     "rescore": Rescore,
-    "probe": FindHeads,
+    "find-heads": FindHeads,
 }

@@ -1,4 +1,6 @@
-"""A question is a frozen dataclass of its arguments, which knows its answer and its cost.
+"""A question is a frozen dataclass of its arguments, with a method that answers it.
+
+That method's return type, `Packed[T]`, becomes the browser's type: see viz/browser_types.py.
 
 The server starts before torch has loaded, so answers import what needs torch when they run.
 """
@@ -13,7 +15,7 @@ from model.trace.records import Trace
 from model.trace.request import Request
 
 if TYPE_CHECKING:
-    from model.backends.base import Backend, Description
+    from model.backends.base import Backend
 
 _TRACES_KEPT = 4
 
@@ -37,8 +39,8 @@ class Subject:
         """One of the models that come with Heedmap."""
         return self if name == self.name else Subject(name, load_backend(name))
 
-    def at_hand(self, name: str) -> "Subject | None":
-        """A hub model, if the asker may use it and it needs no download."""
+    def if_downloaded(self, name: str) -> "Subject | None":
+        """A hub model, if this visitor may use it and it needs no download."""
         return Subject(name, load_backend(name)) if is_downloaded(name) else None
 
 
@@ -61,13 +63,6 @@ class ModelQuestion(ABC):
 
     @abstractmethod
     def answer(self, subject: Subject) -> bytes: ...
-
-    def extra_runs(self, about: "Description") -> float:
-        """Roughly what the answer costs once the request is traced, in runs of that request.
-
-        The server queues by it.
-        """
-        return 0
 
 
 Questions = dict[str, type[PlainQuestion] | type[ModelQuestion]]

@@ -1,1 +1,1 @@
-"""Files that leave the app: pages, tables and animations."""
+"""Files that leave the app: HTML pages and GIF animations."""

@@ -1,7 +1,6 @@
 """The whole lesson as one file, with the answer to every question that its steps ask."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -14,12 +13,9 @@ from viz.answers.question import ModelQuestion, PlainQuestion, Subject
 from viz.export.page import Recorded, standalone_html
 from viz.lesson import LANGUAGES
 
-if TYPE_CHECKING:
-    from model.backends.base import Description
-
 MOST_SENTENCES = 12
 MOST_TOKENS = 400  # in all sentences together: each token adds about 0.1 MB to the file
-SHUFFLES = 4  # as many as web/fields/lesson.js cycles through; a test compares the two
+SHUFFLES = 4
 _QUESTIONS = views.QUESTIONS | lesson.QUESTIONS | chat.QUESTIONS
 
 
@@ -41,11 +37,11 @@ def recorded_answers(subject: Subject, sentences: Sequence[str]) -> Iterator[Rec
         for name in ("trace", "flow", "anatomy", "leak"):
             yield _record(subject, name, request=request)
         yield from (_record(subject, "shuffle", request=request, seed=s) for s in range(SHUFFLES))
-        yield from (_record(subject, "looks", request=request, layer=i) for i in layers)
+        yield from (_record(subject, "alignment-effects", request=request, layer=i) for i in layers)
 
     english = subject.bundled(DEFAULT_MODEL)
     demos = lesson.demo_sentences(english)
-    yield _record(subject, "demos")
+    yield from (_record(subject, name) for name in ("demos", "senses"))
     yield _record(english, "anatomy", request={"text": demos["short"]})
     yield from (_record(english, "trace", request={"text": text}) for text in demos.values())
     for each in dict.fromkeys((subject, english)):
@@ -92,15 +88,12 @@ def lesson_file(subject: Subject, sentences: Sequence[str]) -> str:
     chosen = list(dict.fromkeys(sentences or about.examples[:3]))
     _check_size(subject, chosen)
     answers = list(recorded_answers(subject, chosen))
-    if chatter := subject.at_hand(chat.CHAT_MODEL):
-        answers += chat_answers(chatter, chosen)
-    context = {"model": subject.name, "sentences": chosen, "hasChat": chatter is not None}
+    if chat_model := subject.if_downloaded(chat.CHAT_MODEL):
+        answers += chat_answers(chat_model, chosen)
+    context = {"model": subject.name, "sentences": chosen, "hasChat": chat_model is not None}
     return standalone_html("Heedmap: the lesson", ("lesson", "explore", "decode"), context, answers)
 
 
 class LessonFile(ModelQuestion):
     def answer(self, subject: Subject) -> bytes:
         return lesson_file(subject, [self.request.text]).encode()
-
-    def extra_runs(self, about: "Description") -> float:
-        return 200  # nearly all of it is the chat model, where there is one

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 # (question, its arguments, the bytes that the server would have sent)
 Recorded = tuple[str, dict[str, object], bytes]
 NOTEBOOK_HEIGHT = 720
+DATA_ID = "heedmap-data"
 _RELATIVE_IMPORT = re.compile(r'(from |import\()"(\.[^"]+\.js)"')
 _POLICY = (
     "default-src 'none'; script-src 'unsafe-inline' data: blob:; style-src 'unsafe-inline'; "
@@ -37,7 +38,7 @@ def _base64(content: bytes) -> str:
 
 @cache
 def _font_style() -> str:
-    """The app's own font, with its licence. In whatever font a machine has, text may not fit."""
+    """The app's own font, with its licence. Text might not fit in a fallback font."""
     licence = (_FONT / "OFL.txt").read_text(encoding="utf-8")
     font = _base64((_FONT / "SourceSansVF-Upright.woff2").read_bytes())
     return (
@@ -47,7 +48,7 @@ def _font_style() -> str:
 
 
 def _module_url(name: str) -> str:
-    """A data: URL has no folder, so its relative imports become names in the import map."""
+    """A data: URL cannot resolve a relative import, even by a map, so each gets a bare name."""
 
     def absolute(found: re.Match[str]) -> str:
         target = posixpath.normpath(posixpath.join(posixpath.dirname(name), found[2]))
@@ -58,7 +59,11 @@ def _module_url(name: str) -> str:
 
 
 def standalone_html(
-    title: str, pages: Sequence[str], context: dict[str, object], answers: Sequence[Recorded]
+    title: str,
+    pages: Sequence[str],
+    context: dict[str, object],
+    answers: Sequence[Recorded],
+    entry: str = "standalone.js",
 ) -> str:
     imports = {f"heedmap/{name}": _module_url(name) for name in asset_paths() if name != PLOTLY}
     data = {
@@ -78,11 +83,11 @@ def standalone_html(
 <style>{read_asset(STYLES).decode()}</style>
 <script type="importmap">{json.dumps({"imports": imports})}</script>
 </head><body class="heedmap-standalone"><main id="heedmap"></main>
-<script type="application/json" id="heedmap-data">{embedded}</script>
+<script type="application/json" id="{DATA_ID}">{embedded}</script>
 <script type="module">
 // Pictures measure their labels, so the font comes first.
 await document.fonts.load('1em "Source Sans 3"').catch(() => {{}});
-await import("heedmap/standalone.js");
+await import("heedmap/{entry}");
 </script>
 </body></html>
 """
@@ -99,7 +104,10 @@ def explore_html(trace: Trace, link: str = "", backend: "Backend | None" = None)
     ]
     context: dict[str, object] = {"model": trace.model, "sentences": [text], "link": link}
     title = f"Heedmap: {text[:60] or trace.model}"
-    return standalone_html(title, ("explore", "decode"), context, answers)
+    is_recording = not (trace.encoder or trace.decoder)  # it has no output to decode
+    return standalone_html(
+        title, ("explore",) if is_recording else ("explore", "decode"), context, answers
+    )
 
 
 def notebook_html(trace: Trace) -> str:

@@ -9,9 +9,9 @@ import plotly.graph_objects as go
 
 from model.trace.records import Array
 from viz.figures.layout import Layout, lay_out, stands_upright
-from viz.figures.lettering import FAMILY
 from viz.figures.marks import BASELINE, Box, Label, headings, scale_box
 from viz.figures.panel import COLOURS, FRAME, INK, MASKED, STOPS, HeadPanel
+from viz.figures.text_metrics import FAMILY
 
 _PIXELS = 96 / 72  # in a point
 _MOST_HOVER_LABELS = 200_000

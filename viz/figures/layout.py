@@ -1,12 +1,12 @@
-"""Where everything in a figure goes, in points. The type never shrinks below a size's smallest."""
+"""Where everything in a figure goes, in points. Each size has a smallest font."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from model.support.errors import HeedmapError
-from viz.figures.lettering import cleaned, is_square, shortened, width, wrapped
 from viz.figures.panel import HeadPanel
+from viz.figures.text_metrics import cleaned, is_full_width, shortened, width, wrapped
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ SIZES = {
 LINE = 1.4
 GAP = 0.4  # between a label and its heatmap
 _LONGEST_LABEL = 10
-_ROOMY = 1.1  # a cell beside which labels do not touch
+_ROOMY = 1.1  # the smallest cell at which neighbouring labels do not touch
 _NUMBER_WIDTH = 2.3
 _LARGEST_CELL = 4
 _SMALLEST_SIDE = 3  # of a heatmap
@@ -71,7 +71,7 @@ class Layout:
 
 def stands_upright(label: str) -> bool:
     """A column of Chinese characters is read from top to bottom, without turning them."""
-    return all(map(is_square, label.removeprefix("·")))
+    return all(map(is_full_width, label.removeprefix("·")))
 
 
 def _depth(label: str, type_size: float) -> float:
@@ -115,7 +115,7 @@ def _arrange(panel: HeadPanel, size: Size, type_size: float, across: int, turned
         width=size.width,
         height=height,
         type_size=type_size,
-        number_size=number_size if number_size >= size.type_sizes[-1] else None,
+        number_size=number_size if panel.numbers and number_size >= size.type_sizes[-1] else None,
         cell=cell,
         stride=stride,
         title=title,
@@ -147,11 +147,11 @@ def _best_at(panel: HeadPanel, size: Size, type_size: float) -> Layout:
     count = len(panel.values)
     even = sorted({math.ceil(count / down) for down in range(1, count + 1)}, reverse=True)
 
-    def merit(layout: Layout) -> tuple[float, float, float]:
-        """Once every token has room for its label, a low figure is better."""
+    def preference(layout: Layout) -> tuple[float, float, float]:
+        """Prefer larger cells until every label fits, and then a shorter figure."""
         return min(layout.cell, _ROOMY * type_size), -layout.height, layout.cell
 
-    best = max((_arrange(panel, size, type_size, n, turned=True) for n in even), key=merit)
+    best = max((_arrange(panel, size, type_size, n, turned=True) for n in even), key=preference)
     level = _arrange(panel, size, type_size, best.across, turned=False)
     widest = max(width(label, type_size) for label in panel.columns)
     return level if widest + 0.15 * type_size <= level.cell else best

@@ -10,8 +10,8 @@ import numpy as np
 
 from model.support.errors import HeedmapError
 from viz.figures.layout import GAP, LINE, Layout, stands_upright
-from viz.figures.lettering import cleaned, shortened, width
 from viz.figures.panel import FRAME, INK, MASKED, NOT_A_NUMBER, HeadPanel, colour_of
+from viz.figures.text_metrics import cleaned, shortened, width
 
 MOST_CELLS = 150_000
 FRAME_WIDTH = 0.4
@@ -55,7 +55,7 @@ def _cells(panel: HeadPanel, layout: Layout, index: int) -> Iterator[Mark]:
         start = 0
         for level, run in itertools.groupby(line):
             end = start + len(list(run))
-            # Each box reaches under its later neighbours, or a viewer would show seams.
+            # Each box extends under those drawn after it, or a viewer would show seams.
             wide, high = min(end + 0.5, columns) - start, min(1.5, rows - row)
             yield Box(
                 left + start * cell, top + row * cell, wide * cell, high * cell, _PALETTE[level]

@@ -6,9 +6,9 @@ from fpdf import FPDF
 
 from viz.figures.fonts import faces_for
 from viz.figures.layout import Layout
-from viz.figures.lettering import cleaned, width
 from viz.figures.marks import FRAME_WIDTH, Box, Label, all_marks
 from viz.figures.panel import HeadPanel
+from viz.figures.text_metrics import cleaned, width
 
 _ANCHORS = {"start": 0, "middle": 0.5, "end": 1}
 _CELL_BASELINE = 0.3  # fpdf sets a cell's baseline this many ems below its middle
@@ -49,7 +49,7 @@ def as_pdf(panel: HeadPanel, layout: Layout) -> bytes:
     families = [f"face{number}" for number in range(len(faces))]
     for family, (path, number) in zip(families, faces, strict=True):
         pdf.add_font(family, fname=path, collection_font_number=number)
-    pdf.set_font(families[0] if families else "helvetica")
+    pdf.set_font(families[0])
     pdf.set_fallback_fonts(families[1:])
     pdf.set_line_width(FRAME_WIDTH)
     for mark in marks:

@@ -3,9 +3,9 @@
 from html import escape
 
 from viz.figures.layout import Layout
-from viz.figures.lettering import FAMILY, cleaned
 from viz.figures.marks import FRAME_WIDTH, Box, Mark, all_marks
 from viz.figures.panel import HeadPanel
+from viz.figures.text_metrics import FAMILY, cleaned
 
 
 def _short(number: float) -> str:

@@ -8,7 +8,8 @@ what follows `---` is the answer. Within a paragraph:
     {{^name}}text{{/name}}    text for when it does not
 
 The words inside pictures are listed as "- `key`: text": in captions.md for the views that
-every page shares, and in pictures.md for the lesson's own.
+every page shares, frame.md for the lesson's controls, and pictures.md and chat-pictures.md
+for its two parts. notes.md has the notes and refusals that a reader of the lesson can meet.
 """
 
 import re
@@ -83,5 +84,5 @@ def load_chapters(language: str) -> tuple[Chapter, ...]:
 
 @cache
 def load_captions(language: str) -> dict[str, str]:
-    paths = (_folder(language) / name for name in ("captions.md", "pictures.md"))
+    paths = sorted(_folder(language).glob("[a-z]*.md"))
     return dict(_CAPTION.findall("\n".join(path.read_text(encoding="utf-8") for path in paths)))

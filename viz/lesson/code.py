@@ -24,6 +24,7 @@ _SINUSOIDS = "transformer.py:sinusoids"
 
 # step -> {function: how the lines that the step is about begin}
 PLACES: dict[str, dict[str, tuple[str, ...]]] = {
+    "cut": {"attention.py:masked_softmax": ("weights =",)},
     "halves": {"transformer.py:Transformer.forward": ("memory =", "return")},
     "stacks": {"transformer.py:Transformer.encode": ("for layer", "x = layer")},
     "sublayers": {"transformer.py:EncoderLayer.forward": ("x =",), _DECODER_LAYER: ("x =",)},

@@ -1,1 +1,1 @@
-"""The Streamlit side: the sentence bar, the model picker and the mount for the views."""
+"""The Streamlit side: start-up, navigation, the model list and the mount for the views."""

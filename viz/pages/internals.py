@@ -27,5 +27,5 @@ def is_from_config_file(option: str) -> bool:
 
 
 def never_look_up_own_address() -> None:
-    """Streamlit asks an outside service for it when a foreign origin knocks."""
+    """Streamlit asks an outside service for it when a request comes from another origin."""
     vars(net_util).update(get_external_ip=lambda: None, get_internal_ip=lambda: None)

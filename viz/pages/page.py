@@ -18,7 +18,7 @@ from viz.pages import internals
 from viz.pages.lifecycle import join_links
 from viz.pages.picker import literal, model_opener, model_picker, return_to_model, switch_model
 from viz.pages.visit import Visit, current_visit
-from viz.server.catalog import CATALOG
+from viz.server.catalog import CATALOG, unknown_model
 from viz.server.routes import PREFIX
 
 if TYPE_CHECKING:
@@ -27,12 +27,27 @@ if TYPE_CHECKING:
 _HERE = Path(__file__).resolve().parent
 _LOGO, _ICON = ((_HERE / name).read_text(encoding="utf-8") for name in ("logo.svg", "icon.svg"))
 
-# What to offer when the small translator doubts its own output.
-_STRONGER = {"weak": "en-fr", "model": "t5-small", "prefix": "translate English to French: "}
+# What to offer when a small translator doubts its own output. It must read the same language.
+_STRONGER = {"en-fr": {"model": "t5-small", "prefix": "translate English to French: "}}
+# What to offer for text in the other bundled model's script. `pattern` is JavaScript's.
+_OTHER_SCRIPT = {
+    "en-fr": {
+        "model": "zh-en",
+        "pattern": r"^(?!.*[\p{sc=Hira}\p{sc=Kana}\p{sc=Hang}]).*\p{sc=Han}",
+        "note": "这个模型只懂英语。This model reads English.",
+        "button": "改用中译英 Chinese → English",
+    },
+    "zh-en": {
+        "model": "en-fr",
+        "pattern": r"^(?!.*\p{sc=Han}).*\p{sc=Latn}{2}",
+        "note": "This model reads Chinese.",
+        "button": "Use English → French",
+    },
+}
 
 
 @dataclass(frozen=True)
-class _Wish:
+class Navigation:
     """The browser asks for another model or page."""
 
     number: int
@@ -44,7 +59,7 @@ class _Wish:
 def _stub(function: str) -> str:
     """The views are served as files, and this is all that Streamlit sends on each rerun.
 
-    They lie beside the address that the browser first loaded, whatever a proxy has put before it.
+    Their URL is relative to the page first loaded, so it keeps any prefix that a proxy adds.
     """
     return f"""export default function (component) {{
   const [loaded] = performance.getEntriesByType("navigation");
@@ -109,13 +124,14 @@ def _can_offer(visit: Visit, key: str) -> bool:
 
 def _view(name: str, visit: Visit, model: str, about: "Description", notes: list[str]) -> None:
     def on_open() -> None:
-        wish = checked(st.session_state[f"view-{name}"].open, _Wish)
-        visit.answered, visit.next_page = wish.number, wish.page
-        if wish.source is not None:
-            return_to_model(visit, wish.model, wish.source)
-        elif wish.model:
-            switch_model(visit, wish.model)
+        navigation = checked(st.session_state[f"view-{name}"].open, Navigation)
+        visit.answered, visit.next_page = navigation.number, navigation.page
+        if navigation.source is not None:
+            return_to_model(visit, navigation.model, navigation.source)
+        elif navigation.model:
+            switch_model(visit, navigation.model)
 
+    stronger = _STRONGER.get(model)
     can_reopen = visit.owner and not CATALOG.is_toy(visit.model)
     data = {  # FrameData in web/frame/types.d.ts
         "page": name,
@@ -123,6 +139,8 @@ def _view(name: str, visit: Visit, model: str, about: "Description", notes: list
         "answered": visit.answered,
         "chosen": visit.model,
         "source": CATALOG.source_of(visit.model) if can_reopen else "",
+        "privateSource": "" if CATALOG.knows(model, owner=False) else CATALOG.source_of(model),
+        "notOpen": str(unknown_model()),
         "substitution": visit.substitution,
         "model": model,
         "about": asdict(about),
@@ -130,7 +148,8 @@ def _view(name: str, visit: Visit, model: str, about: "Description", notes: list
         "owner": visit.owner,
         "notes": notes,
         "doubt": OPENING,
-        "stronger": _STRONGER | {"usable": _can_offer(visit, _STRONGER["model"])},
+        "stronger": stronger if stronger and _can_offer(visit, stronger["model"]) else None,
+        "otherScript": _OTHER_SCRIPT.get(model),
         "join": join_links()[:1],
     }
     view = st.components.v2.component("heedmap_view", js=_stub("renderView"), isolate_styles=False)

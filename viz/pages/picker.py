@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from urllib.parse import urlsplit
 
 import streamlit as st
 
@@ -13,7 +14,12 @@ from viz.pages.visit import Visit
 from viz.server.catalog import CATALOG
 
 ANOTHER = "Another model or folder…"
-_TITLES = {"en-fr": "English → French", "zh-en": "Chinese → English"}
+_OPENING = "Opening the model and checking it against transformers…"
+_TITLES = {
+    "en-fr": "English → French",
+    "zh-en": "Chinese → English",
+    "distilbert-squad": "Question answering",
+}
 
 
 def literal(text: str) -> str:
@@ -31,6 +37,13 @@ def _title(key: str) -> str:
 def switch_model(visit: Visit, key: str) -> None:
     if not visit.choose_model(key):
         visit.wanted = key if visit.owner and key in (*SUGGESTED, ANOTHER) else ""
+
+
+def _pick(visit: Visit) -> None:
+    """The owner may type a name or a folder that is not in the list."""
+    picked = (st.session_state.model or "").strip()
+    if picked and not visit.choose_model(picked):
+        visit.wanted = picked if visit.owner else ""
 
 
 def return_to_model(visit: Visit, key: str, source: str) -> None:
@@ -54,16 +67,20 @@ def model_picker(visit: Visit, paper_only: bool) -> None:
         list(dict.fromkeys([*keys, st.session_state.model])),
         format_func=_title,
         key="model",
-        on_change=lambda: switch_model(visit, st.session_state.model),
+        on_change=lambda: _pick(visit),
+        accept_new_options=visit.owner,
         label_visibility="collapsed",
     )
 
 
 @lru_cache(maxsize=32)
-def _download_size(name: str) -> int:
-    from model.backends.hub.download import files_to_fetch
+def _offer(name: str) -> tuple[str, str]:
+    """The download's size, and the host that it would come from."""
+    from huggingface_hub.constants import ENDPOINT
 
-    return sum(files_to_fetch(full_name(name)).values())
+    from model.backends.hub.repository import download_size
+
+    return f"{max(1, download_size(name) / 1e6):,.0f} MB", urlsplit(ENDPOINT).hostname or ENDPOINT
 
 
 def model_opener(visit: Visit, choose: bool) -> None:
@@ -74,19 +91,26 @@ def model_opener(visit: Visit, choose: bool) -> None:
         source = st.text_input("Model name or folder", placeholder=hint).strip()
         if not source:
             return
+    offer, status = st.container(), st.empty()  # an error takes the place of the progress bar
+
+    def show(done: float) -> None:
+        status.progress(done, f"Downloading: {done:.0%}" if done < 1 else _OPENING)
+
     try:
         if find_folder(source) is None and not is_downloaded(source):
             require_extra(source)
-            size = f"{_download_size(source) / 1e6:,.0f} MB"
-            st.info(f"{literal(full_name(source))} is a {size} download from huggingface.co.")
-            if not st.button(f"Download {size}", type="primary"):
+            status.caption("Asking Hugging Face about this model…")
+            size, host = _offer(full_name(source))
+            status.empty()
+            offer.info(f"{literal(full_name(source))} is a {size} download from {literal(host)}.")
+            if not offer.button(f"Download {size}", type="primary"):
                 return
-        bar = st.progress(0.0, "Opening the model and checking it against transformers…")
-        key = CATALOG.open(
-            source, on_progress=lambda done: bar.progress(done, f"Downloading: {done:.0%}")
-        )
+            show(0.0)
+        else:
+            status.progress(0.0, _OPENING)
+        key = CATALOG.open(source, on_progress=show)
     except HeedmapError as error:
-        st.error(literal(str(error)))
+        status.error(literal(str(error)))
         return
     switch_model(visit, key if choose else visit.model)
     st.rerun()

@@ -20,7 +20,9 @@ from model.backends.locate import (
 from model.support.errors import HeedmapError
 from model.trace.records import Array, Trace
 from model.trace.request import Request
+from viz.answers.chat import CHAT_MODEL
 from viz.answers.question import Subject
+from viz.server.backlog import Backlog
 from viz.server.fair_cache import FairCache
 
 if TYPE_CHECKING:
@@ -61,27 +63,29 @@ class Catalog:
     def __init__(self) -> None:
         self.settings = Settings()
         self._sources: dict[str, str | Path] = {name: name for name in BUNDLED_MODELS}
-        self._kept: dict[str, Backend] = {}  # bundled, or named by the owner at the start
+        self._kept: dict[str, Backend] = {}  # bundled, or given by the owner at the start
         self._opened: LRUCache[str, Backend] = LRUCache(
             MODEL_CACHE_BYTES, lambda backend: min(MODEL_CACHE_BYTES, backend.size_in_bytes)
         )
         self._toys: dict[str, Backend] = {}  # toys.py bounds these
+        self.backlog = Backlog()
         self._traces: FairCache[tuple[str, Request], Trace] = FairCache(
-            TRACE_CACHE_BYTES, TRACE_CACHE_BYTES // VISITORS_SHARE
+            TRACE_CACHE_BYTES, TRACE_CACHE_BYTES // VISITORS_SHARE, self.backlog.__contains__
         )
         self._lock = threading.RLock()
         self._loading: dict[str, threading.Lock] = {}
 
-    def shared_keys(self) -> list[str]:
-        """What every visitor may use."""
-        return list(dict.fromkeys([*BUNDLED_MODELS, *self._kept]))
+    def shared_keys(self, look_in_cache: bool = False) -> list[str]:
+        """What every visitor may use. A class also gets the lesson's chat model, if it is here."""
+        has_chat = look_in_cache and self.settings.classroom and is_downloaded(CHAT_MODEL)
+        return list(dict.fromkeys([*BUNDLED_MODELS, *self._kept, *[CHAT_MODEL] * has_chat]))
 
     def usable_keys(self, owner: bool, look_in_cache: bool) -> list[str]:
         """What can be opened with no download. Toy models are known only to their makers."""
         if not owner:
-            return self.shared_keys()
+            return self.shared_keys(look_in_cache)
         downloaded = filter(is_downloaded, SUGGESTED if look_in_cache else ())
-        return list(dict.fromkeys([*self._sources, *downloaded]))
+        return list(dict.fromkeys([*self._sources, *self._kept, *downloaded]))
 
     def teaches_lesson(self, key: str) -> bool:
         """Known without loading anything."""
@@ -89,13 +93,13 @@ class Catalog:
         return loaded.description.teaches_lesson if loaded else key in BUNDLED_MODELS
 
     def knows(self, key: str, owner: bool) -> bool:
-        if self.is_toy(key) or key in self.shared_keys():
+        if self.is_toy(key) or key in self.shared_keys(look_in_cache=key == CHAT_MODEL):
             return True
         return owner and (key in self._sources or (key in SUGGESTED and is_downloaded(key)))
 
     def source_of(self, key: str) -> str:
-        """What `open` would take to open this model again."""
-        return str(self._sources.get(key, key))
+        """What `open` would take to open this model again. Nothing, for one given in memory."""
+        return str(self._sources.get(key, "" if key in self._kept else key))
 
     def is_toy(self, key: str) -> bool:
         return key in self._toys
@@ -117,12 +121,22 @@ class Catalog:
         with self._lock:
             key = base = origin.name if isinstance(origin, Path) else origin
             count = 1
-            while self._sources.get(key, origin) != origin or (folder and key in SUGGESTED):
+            taken = dict.fromkeys(self._kept) | self._sources
+            while taken.get(key, origin) != origin or (folder and key in SUGGESTED):
                 count += 1
                 key = f"{base} ({count})"
             self._sources[key] = origin
             (self._kept if keep else self._opened)[key] = backend
             self._traces.drop(lambda cached: cached[0] == key)
+        return key
+
+    def add(self, backend: "Backend") -> str:
+        """Share a model that is in memory, and return its key."""
+        with self._lock:
+            key = backend.description.name
+            while key in (*self._sources, *self._kept, *SUGGESTED):
+                key += " (yours)"
+            self._kept[key] = backend
         return key
 
     def add_toy(self, key: str, backend: "Backend") -> None:
@@ -156,13 +170,19 @@ class Catalog:
         with self._lock:
             trace = self._traces.get((key, request))
         if trace is None:
-            trace = run_trace(self.backend(key), request)
+            backend = self.backend(key)
+            batched = self.backlog.output((key, request), backend, self._traces.__contains__)
+            trace = run_trace(backend, request, batched)
             size = _charge(trace)
             with self._lock:
                 self._traces.put((key, request), trace, visitor, size)
         return trace
 
     def subject(self, key: str, visitor: str = "", owner: bool = False) -> Subject:
+        if (kept := self._kept.get(key)) and (current := kept.current()) is not kept:
+            with self._lock:
+                self._kept[key] = current
+                self._traces.drop(lambda cached: cached[0] == key)
         return _Shared(self, key, visitor, owner)
 
 
@@ -179,7 +199,7 @@ class _Shared(Subject):
     def bundled(self, name: str) -> Subject:
         return self if name == self.name else self._catalog.subject(name, self._visitor)
 
-    def at_hand(self, name: str) -> Subject | None:
+    def if_downloaded(self, name: str) -> Subject | None:
         allowed = self._catalog.knows(name, self._owner)
         return self._catalog.subject(name, self._visitor) if allowed else None
 

@@ -2,15 +2,28 @@
 
 import io
 from dataclasses import dataclass
+from typing import Annotated, TypeVar
 
+import msgspec
 import segno
+from msgspec import Meta
 
 from model.support.errors import HeedmapError
-from viz.answers import chat, figure, lab, lesson, views
-from viz.answers.question import PlainQuestion, Questions
+from viz.answers import chat, figure, lab, lesson, survey, views
+from viz.answers.question import ModelQuestion, PlainQuestion, Questions, Subject
 from viz.export.lesson import LessonFile
+from viz.export.page import explore_html
 
+T = TypeVar("T")
 MOST_QR_BYTES = 2000
+
+
+@dataclass(frozen=True, kw_only=True)
+class PageFile(ModelQuestion):
+    link: Annotated[str, Meta(max_length=4000)] = ""  # the view that it opens on
+
+    def answer(self, subject: Subject) -> bytes:
+        return explore_html(subject.trace(self.request), self.link, subject.backend).encode()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,7 +46,19 @@ QUESTIONS: Questions = {
     **lesson.QUESTIONS,
     **chat.QUESTIONS,
     **lab.QUESTIONS,
+    **survey.QUESTIONS,
     **figure.QUESTIONS,
+    "page": PageFile,
     "lesson": LessonFile,
     "qr": QrCode,
 }
+
+
+def decoded(body: bytes | bytearray, expected: type[T]) -> T:
+    """Typed decoding stops at the first wrong value, so a malformed body costs little."""
+    try:
+        return msgspec.json.decode(body, type=expected)
+    except msgspec.ValidationError as error:
+        raise HeedmapError(f"An option has a wrong value. {error}.") from None
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        raise HeedmapError("The request is not valid JSON. Reload the page.") from None

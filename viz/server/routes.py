@@ -3,40 +3,36 @@
 import asyncio
 import gzip
 import logging
+import traceback
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar
-from weakref import WeakKeyDictionary
+from typing import Any
 
-import msgspec
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
 from model.support.errors import HeedmapError
-from viz.answers.question import ModelQuestion, PlainQuestion
+from viz.answers.question import PlainQuestion
 from viz.assets import STYLES, asset_paths, compressed_asset
 from viz.export.animation import MOST_FRAMES, assemble_gif
-from viz.server import queues, toys
-from viz.server.access import is_owner
+from viz.server import costs, toys
+from viz.server.access import OWNER
 from viz.server.catalog import CATALOG, unknown_model
 from viz.server.lanes import Busy
-from viz.server.questions import QUESTIONS
+from viz.server.outbox import BoundedResponse
+from viz.server.questions import QUESTIONS, decoded
 
-if TYPE_CHECKING:
-    from model.backends.base import Backend
-
-T = TypeVar("T")
 PREFIX = "_heedmap"
 MOST_BODY_BYTES = 2**20
 MOST_GIF_BYTES = 2**25
 MOST_TOY_BYTES = 2**10
 _GIF_SECONDS = 3.0
 _LOADING_SECONDS = 1.0
-_SIZES: WeakKeyDictionary["Backend", int] = WeakKeyDictionary()  # counting walks every module
 
 
 def _asset(request: Request) -> Response:
+    """Compressed once. With StaticFiles, Plotly would be gzipped again for every student."""
     name = request.path_params["name"]
     if name != STYLES and name not in asset_paths():
         return PlainTextResponse("No such file.", 404)
@@ -62,31 +58,17 @@ async def _body(request: Request, limit: int) -> bytearray:
     return body
 
 
-def _decoded(body: bytearray, expected: type[T]) -> T:
-    """Decoding by type stops at the first thing out of place, and builds nothing beyond it."""
-    try:
-        return msgspec.json.decode(body, type=expected)
-    except msgspec.ValidationError as error:
-        raise HeedmapError(f"An option has a wrong value. {error}.") from None
-    except (msgspec.DecodeError, UnicodeError, RecursionError):
-        raise HeedmapError("The request is not valid JSON. Reload the page.") from None
-
-
-def _seconds(question: ModelQuestion, backend: "Backend") -> float:
-    if backend not in _SIZES:
-        _SIZES[backend] = backend.size_in_bytes
-    about, request = backend.description, question.request
-    runs = question.extra_runs(about) + (not CATALOG.has_trace(question.model, request))
-    one_run = queues.running_seconds(about, _SIZES[backend], request)
-    return runs * one_run + queues.sending_seconds(about, request)
-
-
 async def _queued(
-    request: Request, visitor: str, work: Callable[[], bytes], seconds: float, cores: int | None = 1
+    request: Request,
+    visitor: str,
+    work: Callable[[], bytes],
+    seconds: float,
+    cores: int | None = 1,
+    on_timed: Callable[[float], None] | None = None,
 ) -> bytes:
-    """Wait for the work in its lane, and drop it if its asker goes first."""
-    lane = queues.lane_for(visitor, seconds)
-    job = lane.submit(visitor, work, cores, seconds)
+    """Wait for the work in its lane, and drop it if the client disconnects first."""
+    lane = costs.lane_for(visitor, seconds)
+    job = lane.submit(visitor, work, cores, seconds, on_timed)
     # The body has been read, so the next message can only be the disconnection.
     answer, gone = asyncio.wrap_future(job), asyncio.ensure_future(request.receive())
     try:
@@ -102,9 +84,9 @@ async def _queued(
 
 async def _gif(request: Request, visitor: str) -> bytes:
     body = await _body(request, MOST_GIF_BYTES)
-    if body.count(b",") >= MOST_FRAMES:  # base64 has no commas, so these part the frames
+    if body.count(b",") >= MOST_FRAMES:  # base64 has no commas, so each one separates two frames
         raise HeedmapError(f"A GIF holds at most {MOST_FRAMES} steps. Use a shorter sentence.")
-    frames = _decoded(body, list[str])
+    frames = decoded(body, list[str])
     return await _queued(request, visitor, lambda: assemble_gif(frames), _GIF_SECONDS)
 
 
@@ -113,26 +95,38 @@ async def _answer(request: Request, visitor: str) -> bytes:
     if name == "gif":
         return await _gif(request, visitor)
     if name in toys.ACTIONS:
-        fields = _decoded(
+        fields = decoded(
             await _body(request, MOST_TOY_BYTES), dict[str, str | int | float | bool | None]
         )
         return await run_in_threadpool(toys.ACTIONS[name], visitor, fields)
     if name not in QUESTIONS:
         raise HeedmapError("This server does not know that question. Reload the page.")
-    question: Any = _decoded(await _body(request, MOST_BODY_BYTES), QUESTIONS[name])
+    question: Any = decoded(await _body(request, MOST_BODY_BYTES), QUESTIONS[name])
     if isinstance(question, PlainQuestion):
         return await _queued(request, visitor, question.answer, question.seconds())
-    key, owner = question.model, is_owner(request.headers)
+    key, owner = question.model, OWNER.sent(request.headers)
     if not CATALOG.knows(key, owner):
         raise unknown_model()
-    backend = CATALOG.loaded(key)
-    return await _queued(
-        request,
-        visitor,
-        lambda: question.answer(CATALOG.subject(key, visitor, owner)),
-        _seconds(question, backend) if backend else _LOADING_SECONDS,
-        1 if backend and backend.description.small else None,
-    )
+    seconds, on_timed = _LOADING_SECONDS, None
+    if backend := CATALOG.loaded(key):
+        is_traced = CATALOG.has_trace(key, question.request)
+        seconds, on_timed = costs.costs_of(backend).estimate(question, is_traced)
+    with CATALOG.backlog.waiting((key, question.request), visitor):
+        return await _queued(
+            request,
+            visitor,
+            lambda: question.answer(CATALOG.subject(key, visitor, owner)),
+            seconds,
+            1 if backend and backend.description.small else None,
+            on_timed,
+        )
+
+
+def _log_failure(error: Exception, with_message: bool) -> None:
+    """An exception's message may quote the text, so a visitor's is left out."""
+    frames = "".join(traceback.format_tb(error.__traceback__))
+    cause = repr(error) if with_message else type(error).__name__
+    logging.getLogger("heedmap").error("A request failed. Traceback:\n%s%s", frames, cause)
 
 
 async def _ask(request: Request) -> Response:
@@ -141,23 +135,20 @@ async def _ask(request: Request) -> Response:
     if not visitor:
         return PlainTextResponse("Only Heedmap's own pages may ask.", 403)
     try:
-        content = await _answer(request, visitor[:64])
+        return BoundedResponse(await _answer(request, visitor[:64]))
     except HeedmapError as error:
-        # A refusal is an answer. As an HTTP error it would also litter the browser's console.
+        # Status 200, since the browser would log an HTTP error to its console.
         reason = "busy" if isinstance(error, Busy) else "input"
         return PlainTextResponse(str(error), headers={"X-Heedmap-Refusal": reason})
     except ClientDisconnect:
         return Response(status_code=400)
-    except Exception:
-        logging.getLogger("heedmap").exception("A request failed")
+    except Exception as error:
+        _log_failure(error, OWNER.sent(request.headers))
         message = "Heedmap failed on this input. The server's log says why."
         return PlainTextResponse(message, 500, {"X-Heedmap-Refusal": "fault"})
-    # Floats do not compress, and naming an encoding stops Streamlit from trying.
-    headers = {"Content-Encoding": "identity", "Cache-Control": "no-store"}
-    return Response(content, headers=headers, media_type="application/octet-stream")
 
 
-# `base` swallows the sub-path, if the app is served under one.
+# `base` matches the sub-path, if the app is served under one.
 ROUTES = [
     Route(f"/{{base:path}}{PREFIX}/web/{{name:path}}", _asset),
     Route(f"/{{base:path}}{PREFIX}/ask/{{name}}", _ask, methods=["POST"]),

@@ -8,25 +8,38 @@ from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass, field
+from typing import Literal
 
 import msgspec
 
 from model.support.errors import HeedmapError
 from model.trace.request import Index, checked
+from model.training.toy_records import Recipe, Snapshot
 from viz.server.catalog import CATALOG
+from viz.server.costs import QUICK
 from viz.server.lanes import Lane
-from viz.server.queues import QUICK
-from viz.wire import pack
+from viz.wire import Packed, pack
 
 MOST_RUNS, MOST_RUNS_EACH = 200, 6
 TRAINING = Lane(most_waiting=30, most_each=1, quicker=[QUICK])
+RunState = Literal["waiting", "training", "cancelled", "stopped", "finished"]
+
+
+class RunStatus(msgspec.Struct):
+    name: str  # what it is downloaded as
+    recipe: Recipe
+    steps: int
+    source: list[str]  # the example that the snapshots are of
+    target: list[str]
+    state: RunState = "waiting"
+    ahead: int = 0  # runs before it in the queue
+    snapshots: tuple[Snapshot, ...] = ()
 
 
 @dataclass
 class _Run:
     visitor: str
-    about: dict[str, object]
-    name: str  # what it is downloaded as
+    about: RunStatus
     snapshots: list[bytes] = field(default_factory=list)  # as JSON, a tenth of the memory
     cut_short: bool = False
     stop: threading.Event = field(default_factory=threading.Event)
@@ -34,7 +47,7 @@ class _Run:
 
 
 @dataclass(frozen=True)
-class _Which:
+class _RunQuery:
     run: str
     since: Index = 0
 
@@ -50,27 +63,23 @@ def _find(key: str) -> _Run:
     raise HeedmapError("That run is no longer on the server. Press Train to start another.")
 
 
-def _start(visitor: str, fields: object) -> bytes:
+def _start(visitor: str, fields: object) -> Packed[str]:
     from model.backends.translator import Translator
-    from model.training.toy import EXAMPLES, STEPS, TASKS, Recipe, ToyRun
+    from model.training.toy import EXAMPLES, STEPS, TASKS, ToyRun
 
     recipe = checked(fields, Recipe)
     key = f"toy-{recipe.task}-{secrets.token_hex(8)}"
     digits = EXAMPLES[0].split()
-    about = {
-        "recipe": recipe,
-        "steps": STEPS,
-        "source": digits,
-        "target": TASKS[recipe.task](digits),
-    }
-    run = _Run(visitor, about, recipe.file_name)
+    target = list(TASKS[recipe.task](digits))
+    run = _Run(visitor, RunStatus(recipe.file_name, recipe, STEPS, digits, target))
 
     def train() -> None:
         toy = ToyRun(recipe)
         for snapshot in toy.train():
             run.snapshots.append(msgspec.json.encode(snapshot))
             if run.stop.is_set() and snapshot.step < STEPS:
-                run.name, run.cut_short = f"{run.name}-step-{snapshot.step}", True
+                run.about.name += f"-step-{snapshot.step}"
+                run.cut_short = True
                 break
         model = Translator(key, toy.checkpoint())
         with _LOCK:
@@ -88,7 +97,7 @@ def _start(visitor: str, fields: object) -> bytes:
 
 
 def _make_room(visitor: str, newest: str) -> None:
-    """A visitor with more than the two runs on screen gives one up; else whoever has most."""
+    """Over a limit, drop a run of this visitor if they have over two, else of who has most."""
     counts = Counter(run.visitor for run in _RUNS.values())
     if counts[visitor] <= MOST_RUNS_EACH and len(_RUNS) <= MOST_RUNS:
         return
@@ -104,34 +113,33 @@ def _halt(run: _Run) -> None:
     run.job.cancel()
 
 
-def _stop(_: str, fields: object) -> bytes:
-    _halt(_find(checked(fields, _Which).run))
+def _stop(_: str, fields: object) -> Packed[None]:
+    _halt(_find(checked(fields, _RunQuery).run))
     return pack(None)
 
 
-def _status(_: str, fields: object) -> bytes:
-    which = checked(fields, _Which)
-    run = _find(which.run)
-    state = "training" if run.job.running() else "waiting"
+def _status(_: str, fields: object) -> Packed[RunStatus]:
+    query = checked(fields, _RunQuery)
+    run = _find(query.run)
+    state: RunState = "training" if run.job.running() else "waiting"
     if run.job.cancelled():
         state = "cancelled"
     elif run.job.done():
         run.job.result()  # raises what training raised
         state = "stopped" if run.cut_short else "finished"
-    snapshots = list(map(msgspec.Raw, run.snapshots[which.since :]))
+    snapshots = tuple(msgspec.json.decode(s, type=Snapshot) for s in run.snapshots[query.since :])
     ahead = TRAINING.ahead_of(run.visitor)
-    progress = {"state": state, "ahead": ahead, "snapshots": snapshots, "name": run.name}
-    return pack(run.about | progress)
+    return pack(msgspec.structs.replace(run.about, state=state, ahead=ahead, snapshots=snapshots))
 
 
 def _download(_: str, fields: object) -> bytes:
     from model.backends.translator import Translator
 
-    key = checked(fields, _Which).run
+    key = checked(fields, _RunQuery).run
     backend = CATALOG.backend(key) if CATALOG.is_toy(key) else None
     if not isinstance(backend, Translator):
         raise HeedmapError("Only a model trained on this page can be downloaded. Press Train.")
-    archive, folder_name = io.BytesIO(), _find(key).name
+    archive, folder_name = io.BytesIO(), _find(key).about.name
     with zipfile.ZipFile(archive, "w") as folder:
         for name, content in backend.checkpoint.files().items():
             folder.writestr(f"{folder_name}/{name}", content)

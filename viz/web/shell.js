@@ -1,6 +1,6 @@
 // What every page shares: the current trace, the output line, notices, keys and the link.
 
-import { useLanguage } from "./core/captions.js";
+import { t, translated, useLanguage } from "./core/captions.js";
 import {
   afterPaint,
   div,
@@ -12,14 +12,13 @@ import {
   notice,
   span,
 } from "./core/dom.js";
-import { describe, NO_EXPERIMENT, requestOf } from "./core/experiment.js";
-import { Unanswered } from "./core/server.js";
-import { writeLink } from "./core/store.js";
+import { describe, requestOf } from "./core/experiment.js";
+import { Unanswered, Unreachable } from "./core/server.js";
 import { useTheme } from "./core/theme.js";
 import { Trace } from "./core/trace.js";
 import { button } from "./draw/controls.js";
+import { INTACT } from "./fields/request.js";
 import { continues, newTokensBox, outputLine } from "./frame/output.js";
-import { checkVocabulary } from "./frame/vocabulary.js";
 import { answersLine } from "./views/answers.js";
 
 /** @type {Record<string, () => Promise<{mount(root: HTMLElement, app: App): Page}>>} */
@@ -31,6 +30,8 @@ const PAGES = {
   train: () => import("./pages/train.js"),
 };
 const NARROW = 860;
+const NARROW_FRAME = 560; // a bare picture has nothing beside it
+const RECONNECT_MS = 2000;
 
 /** @typedef {import("./core/address.js").Address} Address */
 
@@ -49,9 +50,9 @@ const NARROW = 860;
  * @property {Abilities} can
  * @property {import("./core/store.js").Store} store
  * @property {() => "light" | "dark"} theme
- * @property {(wish: Wish, replaced?: Partial<State>) => void} open
- * @property {(context: Context, choices: string[][]) => Address} reflect shows the state outside
- *   the page, and returns the address that would reproduce it
+ * @property {(destination: Destination, view?: Partial<State>) => void} open goes to another page,
+ *   model or text. A `view` is the whole view there, and inherits nothing
+ * @property {() => Address} reflect shows the state outside the page, and returns its address
  */
 
 export class App {
@@ -66,22 +67,23 @@ export class App {
     this.store = host.store;
     this.server = host.server;
     this.can = host.can;
+    this.open = host.open;
     /** @type {Trace} set before any page but Train is updated */
     this.trace = /** @type {any} */ (null);
     /** @type {Record<string, () => void>} */
     this.keys = {};
     /** @type {Exportable | null} */
     this.exportable = null;
-    /**
-     * Choices that wait for the model or sentence that a page asked for.
-     * @type {{model: string, choices: Partial<State>} | null}
-     */
-    this.onArrival = null;
+    /** The last that was asked for. */
+    this.origin = this.wanted;
+    this.reconnection = 0;
     /** @type {Page | null} */
     this.page = null;
     /** @type {Promise<void> | null} */
     this.drawing = null;
     this.outdated = false;
+    /** Ends the wait in `unlessOutdated`. */
+    this.interrupt = () => {};
     /** @type {Address} */
     this.address = { leftOut: [], write() {} };
 
@@ -114,7 +116,11 @@ export class App {
   }
 
   get narrow() {
-    return this.root.clientWidth < NARROW;
+    return this.root.clientWidth < (this.bare ? NARROW_FRAME : NARROW);
+  }
+
+  get bare() {
+    return this.store.state.bare;
   }
 
   /**
@@ -123,12 +129,12 @@ export class App {
    * @param {number} reserve
    */
   heightBelow(element, reserve) {
-    if (this.narrow) return 420;
+    if (this.narrow && !this.bare) return 420;
     let top = element.getBoundingClientRect().top;
     for (let parent = element.parentElement; parent; parent = parent.parentElement) {
       top += parent.scrollTop;
     }
-    return Math.max(260, Math.floor(innerHeight - top - reserve));
+    return Math.max(this.bare ? 160 : 260, Math.floor(innerHeight - top - reserve));
   }
 
   /** @param {KeyboardEvent} event */
@@ -142,48 +148,44 @@ export class App {
   }
 
   /**
-   * Go to another page, model or sentence, with these choices.
-   * @param {Wish} wish
-   * @param {Partial<State>} [choices]
+   * Heads of one kind have the same rows and columns, so the chosen cell stays.
+   * @param {Choice} choice
    */
-  open(wish, choices = {}) {
-    const replaced = Object.entries(this.store.state).filter(([name]) => name in choices);
-    this.chooseOnArrival(wish, choices);
-    this.host.open(wish, Object.fromEntries(replaced));
-  }
-
-  /**
-   * @param {Wish} wish
-   * @param {Partial<State>} choices
-   */
-  chooseOnArrival({ page, model = this.context.model, text = this.context.text }, choices) {
-    const changes = model !== this.context.model || text !== this.context.text;
-    this.onArrival = changes && !page ? { model, choices } : null;
-    if (!this.onArrival) this.store.set(choices);
+  chooseHead(choice) {
+    const { state } = this.store;
+    const { kind } = this.trace.resolve(state);
+    const kept = choice.kind === kind ? ["token", "key", "key2"] : [];
+    if (kind !== "encoder" && choice.kind !== "encoder") kept.push("token");
+    const cell = Object.entries(state).filter(
+      ([name]) => kept.includes(name) && name in this.store.fields,
+    );
+    this.store.set({ ...choice, ...Object.fromEntries(cell) });
   }
 
   /** @param {Context} context */
   show(context) {
-    const before = this.context;
     this.context = context;
-    const newModel = context.model !== before.model;
-    if (newModel || context.text !== before.text || context.pair !== before.pair) {
-      const arrived = this.onArrival?.model === context.model ? this.onArrival.choices : null;
-      this.store.forgetText();
-      this.store.set({ ...(newModel && NO_EXPERIMENT), ...arrived });
-      if (arrived) this.onArrival = null;
-    }
     this.refresh();
   }
 
   reflect() {
-    this.address = this.host.reflect(this.context, writeLink(this.store.state, this.context.page));
-    return this.address;
+    return (this.address = this.host.reflect());
+  }
+
+  /** The model and the request that the page is to show. An exported file has no switches. */
+  get wanted() {
+    const { context, store, can } = this;
+    return { model: context.model, request: requestOf(context, can.run ? store.state : undefined) };
   }
 
   /** Redraw. Calls made during a draw are merged into one more. */
   refresh() {
+    const { origin, wanted } = this;
+    if (JSON.stringify(origin) !== JSON.stringify(wanted)) this.server.abort(origin.request);
+    this.origin = wanted;
     this.outdated = true;
+    this.interrupt();
+    clearTimeout(this.reconnection);
     this.root.setAttribute("aria-busy", "true");
     this.drawing ??= (async () => {
       await Promise.resolve();
@@ -202,24 +204,39 @@ export class App {
     return this.drawing;
   }
 
-  /** Whether the Lab's switches and steering apply here. */
-  get experiments() {
-    return this.can.run && !["lesson", "train"].includes(this.context.page);
+  /**
+   * Wait for a slow answer, but give way to the next draw if one is asked for meanwhile.
+   * @template T
+   * @param {Promise<T>} answer
+   * @returns {Promise<T>}
+   */
+  unlessOutdated(answer) {
+    return new Promise((resolve, reject) => {
+      this.interrupt = () => reject(new Error("Outdated"));
+      answer.then(resolve, reject);
+      if (this.outdated) setTimeout(this.interrupt); // an answer that is at hand comes first
+    });
   }
 
   /**
-   * The trace to draw. If its target is refused, the one without it, so that the box can be mended.
+   * The trace to draw. A refused target is left out, so that its box stays on screen to be edited.
+   * The lesson goes on with the last sentence, as a class is watching and part two may take this one.
    * @param {ModelRequest} request
    * @returns {Promise<{trace: Trace, refusal?: Error}>}
    */
   async load(request) {
-    const { model, page } = this.context;
+    const { model, page, about } = this.context;
     const isCurrent = JSON.stringify(this.trace?.origin) === JSON.stringify({ model, request });
     if (isCurrent || page === "train") return { trace: this.trace };
     this.address.write(); // the answer may be long in coming
     try {
       return { trace: await Trace.load(this.server, model, request) };
     } catch (error) {
+      if (page === "lesson" && about && isRefusal(error) && request.text.trim()) {
+        const last = this.trace?.origin.model === model && this.trace;
+        const trace = last || (await Trace.load(this.server, model, { text: about.examples[0] }));
+        return { trace, refusal: error };
+      }
       const { target, ...rest } = request;
       if (!target || !isRefusal(error) || this.store.fromLink) throw error;
       return { ...(await this.load(rest)), refusal: error };
@@ -229,15 +246,17 @@ export class App {
   async draw() {
     const { context, store, server } = this;
     useTheme((this.root.dataset.theme = this.host.theme()));
-    if (this.experiments) checkVocabulary(store, context.about?.vocabulary ?? "");
+    this.root.classList.toggle("bare", this.bare);
     this.reflect();
-    const request = requestOf(context, this.experiments ? store.state : undefined);
+    const { request } = this.origin;
+    const language = useLanguage(server, store.state.lang);
     try {
       const [module, { trace, refusal }] = await Promise.all([
         PAGES[context.page](),
         this.load(request),
-        useLanguage(server, context.page === "lesson" ? store.state.lang : "en"),
+        language,
       ]);
+      if (this.outdated) return;
       this.trace = trace;
       this.body.hidden = this.actions.hidden = false;
       this.page ??= module.mount(this.body, this);
@@ -245,10 +264,12 @@ export class App {
       this.drawOutput(shown);
       if (store.fromLink && shown) this.checkLink();
       if (trace) store.fromLink = false;
-      this.drawNotices(shown?.info.notes ?? [], refusal);
+      this.drawNotices(shown?.info.notes ?? [], shown && refusal);
     } catch (error) {
+      await language.catch(() => {}); // the message is to be in it
+      if (this.outdated) return; // aborted, or no longer about what is asked
       if (store.fromLink && isRefusal(error) && describe(request).length && context.text.trim()) {
-        store.set(NO_EXPERIMENT);
+        store.set({ ...INTACT, length: 0 });
         return void store.notes.push(`The link's Lab switches were ignored. ${error.message}`);
       }
       if (isRefusal(error)) store.fromLink = false;
@@ -260,8 +281,8 @@ export class App {
     try {
       await this.page.update();
     } catch (error) {
-      if (error instanceof TypeError || error instanceof RangeError) console.error(error); // our fault
-      this.drawNotices([], error);
+      if (error instanceof TypeError || error instanceof RangeError) console.error(error); // a bug
+      if (!this.outdated) this.drawNotices([], error);
     }
   }
 
@@ -274,7 +295,7 @@ export class App {
       [trace?.origin],
       () => trace && (answersLine(trace) ?? outputLine(trace.info)),
     );
-    const hasLength = this.experiments && this.context.about?.task === "continue";
+    const hasLength = this.context.about?.task === "continue";
     fill(this.length, info && hasLength && newTokensBox(info, this.store));
   }
 
@@ -301,10 +322,9 @@ export class App {
 
   /** What is not as usual in the picture, or in the request that failed. */
   activeSwitches() {
-    const { context, store, trace } = this;
+    const { context, trace, origin } = this;
     if (!this.can.run) return trace ? describe(trace.info.request, !continues(trace.info)) : [];
-    if (!this.experiments) return [];
-    if (this.body.hidden) return describe(requestOf(context, store.state));
+    if (this.body.hidden || !trace) return describe(origin.request);
     return describe(trace.origin.request, context.about?.task !== "continue");
   }
 
@@ -318,16 +338,25 @@ export class App {
     const rounding = trace?.info.rounded
       ? ["To keep this file small, Q, K and V are rounded to about three digits."]
       : [];
-    const unlinked = this.address.leftOut.length
-      ? [
-          `The ${this.address.leftOut.join(" and ")} is too long for a link, so links to this view leave it out.`,
-        ]
-      : [];
-    const failure = !!error && notice(messageOf(error), context.text.trim() ? "error" : "note");
-    if (failure && error instanceof Unanswered && !error.refused) {
+    const unlinked = this.address.leftOut.map(
+      (name) => `The ${name} is too long for a link, so links to this view leave it out.`,
+    );
+    const failure =
+      !!error && notice(translated(messageOf(error)), context.text.trim() ? "error" : "calm");
+    const offer = this.otherModelOffer();
+    const kept = !this.body.hidden && this.keptSentence;
+    if (failure && kept) failure.append(" ", t("lesson.kept", { text: kept }));
+    this.output.classList.toggle("misread", !!offer && !kept);
+    // New tokens has a box of its own, and is not listed among the switches.
+    const keepsLength = context.about?.task === "continue" && !this.body.hidden;
+    const reset = () => store.set({ ...INTACT, ...(!keepsLength && { length: 0 }) });
+    if (failure && error instanceof Unreachable) {
+      failure.append(" ", translated("Trying again…"));
+      this.reconnection = setTimeout(() => this.refresh(), RECONNECT_MS);
+    } else if (failure && error instanceof Unanswered && !error.refused) {
       failure.append(
         " ",
-        button("Try again", () => this.refresh()),
+        button(translated("Try again"), () => this.refresh()),
       );
     }
     fill(
@@ -338,24 +367,46 @@ export class App {
           "notice experiment",
           h("b", {}, "Lab switches on:"),
           active.map((phrase) => span("chip", phrase)),
-          this.can.run && button("Reset", () => store.set(NO_EXPERIMENT)),
+          this.can.run && button("Reset", reset),
         ),
-      [...context.notes, ...store.notes, ...notes, ...rounding, ...unlinked].map((note) =>
-        this.noticeOf(note),
-      ),
+      offer,
+      [...context.notes, ...store.notes].map((note) => notice(translated(note))),
+      !offer && notes.map((note) => this.noticeOf(note)),
+      [...rounding, ...unlinked].map((note) => notice(translated(note))),
     );
   }
 
+  /** The sentence that the lesson shows in place of a refused one, if it does. */
+  get keptSentence() {
+    const { context, trace, page } = this;
+    const text =
+      context.page === "lesson" && !page?.showsAnotherModel?.() && trace?.origin.request.text;
+    return text !== context.text && text;
+  }
+
+  /** One click to the model that reads this text's script. It replaces this model's own notes. */
+  otherModelOffer() {
+    const { otherScript: other, text, page } = this.context;
+    if (!other || page === "train" || this.page?.showsAnotherModel?.()) return null;
+    if (!RegExp(other.pattern, "su").test(text)) return null;
+    const line = graveNotice(other.note);
+    line.append(
+      " ",
+      button(translated(other.button), () => this.open({ model: other.model, text })),
+    );
+    return line;
+  }
+
   /**
-   * A small model's doubt of its own output is no fault, and there may be a better model to try.
+   * A model's doubt about its own output is shown calmly, with a stronger model if one is offered.
    * @param {string} note
    */
   noticeOf(note) {
-    const { doubt, stronger, model, page } = this.context;
-    if (!doubt || !note.startsWith(doubt)) return notice(note);
-    const line = notice(note, "calm");
-    if (stronger?.usable && model === stronger.weak && page !== "lesson") {
-      const open = () => this.open({ model: stronger.model, prefixed: true });
+    const { doubt, stronger, text, page } = this.context;
+    if (!doubt || !note.startsWith(doubt)) return graveNotice(note);
+    const line = notice(translated(note), "calm");
+    if (stronger && page !== "lesson") {
+      const open = () => this.open({ model: stronger.model, text: stronger.prefix + text });
       line.append(" ", button(`Try it on ${stronger.model}`, open));
     }
     return line;
@@ -363,9 +414,20 @@ export class App {
 
   dispose() {
     this.listeners.abort();
+    clearTimeout(this.reconnection);
     this.page?.dispose?.();
     this.root.remove();
   }
+}
+
+/**
+ * A note without which the picture would mislead, and which a slide therefore keeps.
+ * @param {string} note
+ */
+function graveNotice(note) {
+  const line = notice(translated(note));
+  line.classList.add("grave");
+  return line;
 }
 
 /**

@@ -1,30 +1,25 @@
 // The views in an exported file or a notebook cell, with no server.
 
-import { addressOf } from "./core/address.js";
+import { addressOf, recall } from "./core/address.js";
 import { div, fill, h } from "./core/dom.js";
 import { recordedServer } from "./core/server.js";
-import { Store } from "./core/store.js";
-import { fromBase64 } from "./core/wire.js";
+import { readLink, Store } from "./core/store.js";
 import { segmented, select } from "./draw/controls.js";
-import { loadPlotly } from "./draw/plotly.js";
+import { dark, embedded, main, pageNames, theme } from "./frame/packed.js";
 import { App } from "./shell.js";
 
 /**
- * @type {{model: string, sentences: string[], pages: string[], plotly: string, link?: string,
+ * @type {{model: string, sentences: string[], pages: string[], link?: string,
  *   hasChat?: boolean, answers: [string, object, string][]}}
  */
-const data = JSON.parse(document.getElementById("heedmap-data")?.textContent ?? "");
-const main = /** @type {HTMLElement} */ (document.getElementById("heedmap"));
-const unzipped = new Blob([fromBase64(data.plotly)])
-  .stream()
-  .pipeThrough(new DecompressionStream("gzip"));
-loadPlotly(
-  URL.createObjectURL(new Blob([await new Response(unzipped).blob()], { type: "text/javascript" })),
-);
+const data = embedded;
 
 // The link lives after the "#", which works on any static host and from a local file.
-const link = new URLSearchParams(location.hash.slice(1) || data.link || "");
-const store = new Store(link);
+// "#bare=1" alone frames the view that the file was saved on.
+const hash = location.hash.slice(1);
+const link = new URLSearchParams(
+  ["", "bare=1"].includes(hash) ? `${data.link ?? ""}&${hash}` : hash,
+);
 const server = recordedServer(data.answers);
 const can = {
   run: false,
@@ -32,38 +27,45 @@ const can = {
   makeFiles: false,
   open: (/** @type {string} */ name) => data.pages.includes(name),
 };
-const dark = matchMedia("(prefers-color-scheme: dark)");
 const header = div("heedmap standalone-header");
-let page = data.pages.find((each) => each === link.get("page")) ?? data.pages[0];
-let text = data.sentences.find((each) => each === link.get("text")) ?? data.sentences[0];
+let [page, text] = [data.pages[0], data.sentences[0]];
+const store = new Store(link, moveTo(Object.fromEntries(link)));
+Object.assign(store, recall(location.hash));
 /** @type {App | undefined} */
 let app;
 
-const theme = () => (dark.matches ? "dark" : "light");
-
 /**
- * @param {Context} context
- * @param {string[][]} choices
+ * A page or a sentence that this file lacks is ignored.
+ * @param {Destination} destination
  */
-function reflect(context, choices) {
-  return addressOf("#", [["page", context.page], ["text", context.text], ...choices]);
+function moveTo(destination) {
+  page = data.pages.find((each) => each === destination.page) ?? page;
+  text = data.sentences.find((each) => each === destination.text) ?? text;
+  return { page, text, model: data.model };
 }
 
-/** @param {Wish} wish */
-function open(wish) {
-  if (wish.text && wish.text !== text) store.forgetText();
-  page = data.pages.find((each) => each === wish.page) ?? page;
-  text = data.sentences.find((each) => each === wish.text) ?? text;
+function reflect() {
+  const pairs = [["page", page], ["text", text], ...store.link];
+  return addressOf("#", pairs, () => ({ values: store.values, guesses: store.guesses }));
+}
+
+/** @type {import("./shell.js").Host["open"]} */
+function open(destination, view) {
+  if ((destination.page ?? page) !== page && location.protocol !== "about:") {
+    reflect().write();
+    history.pushState(null, ""); // so that Back returns here
+  }
+  show(destination, view);
+}
+
+/** @type {import("./shell.js").Host["open"]} */
+function show(destination, view) {
+  store.move(moveTo(destination), view);
   header.dataset.theme = theme();
   fill(
     header,
     h("h1", {}, "Heedmap"),
-    segmented(
-      "Page",
-      data.pages.map((each) => [each, each[0].toUpperCase() + each.slice(1)]),
-      page,
-      (chosen) => open({ page: chosen }),
-    ),
+    pageNames.length > 1 && segmented("Page", pageNames, page, (chosen) => open({ page: chosen })),
     data.sentences.length > 1
       ? select(
           "Sentence",
@@ -90,6 +92,9 @@ function open(wish) {
 }
 
 main.append(header);
-addEventListener("hashchange", () => location.reload()); // another link to this file was opened
-dark.addEventListener("change", () => open({}));
-open({});
+addEventListener("hashchange", () => {
+  const other = new URLSearchParams(location.hash.slice(1));
+  show(Object.fromEntries(other), readLink(other).choices);
+});
+dark.addEventListener("change", () => show({}));
+show({});

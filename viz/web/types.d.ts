@@ -1,14 +1,19 @@
-// The shapes that the server sends (viz/bundle.py, viz/pages/page.py), for JSDoc to name.
+// The browser's own shapes, for JSDoc to name. What the server sends is in generated/types.d.ts.
 
 declare const Plotly: any;
 
-type Kind = "encoder" | "decoder" | "cross";
 type Child = Node | string | number | null | undefined | false | Child[];
 type Values = Record<string, string | number>;
 type Trace = import("./core/trace.js").Trace;
 type State = import("./core/store.js").State;
+/** A page's own controls, without the "page." in front of their names. */
+type Controls<Page extends string> = {
+  [Name in keyof State as Name extends `${Page}.${infer Rest}` ? Rest : never]: State[Name];
+};
 type App = import("./shell.js").App;
 type Scene = import("./lesson/scene.js").Scene;
+type Scenes = Record<string, (scene: Scene) => Promise<void>>;
+type ChatFacts = ChatHeader & { arrays: Record<string, Matrix> };
 
 /** Row-major numbers. */
 interface Matrix {
@@ -16,57 +21,16 @@ interface Matrix {
   cols: number;
   data: Float32Array;
 }
-interface Answer {
-  header: any;
+interface Answer<Header> {
+  header: Header;
   arrays: Map<string, Matrix>;
-}
-interface Token {
-  id: number;
-  label: string;
-  text: string;
-  continues: boolean;
-  special: boolean;
-  /** A chat template wrote it. */
-  template: boolean;
 }
 /** One row or column of a picture: a token, or a word's tokens merged. */
 interface Group {
   label: string;
   members: number[];
 }
-interface Candidate {
-  id: number;
-  label: string;
-  probability: number;
-}
-interface Step {
-  position: number;
-  chosen: Candidate;
-  candidates: Candidate[];
-  forced: boolean;
-}
-/** A fine-tuned model's class, entity or reply. */
-interface Prediction {
-  label: string;
-  probability: number;
-  text: string;
-  span: [number, number] | null;
-}
-interface Branch {
-  parent: number;
-  label: string;
-  log_probability: number;
-  fate: string;
-  winner: boolean;
-}
-interface HeadId {
-  kind: Kind;
-  layer: number;
-  head: number;
-}
-interface HeadScore extends HeadId {
-  score: number;
-}
+type HeadId = Omit<HeadScore, "score">;
 interface Choice {
   kind: Kind;
   layer: number;
@@ -77,39 +41,6 @@ interface Page {
   dispose?(): void;
   /** If so, the output, the notes and the sizes of the chosen model do not apply. */
   showsAnotherModel?(): boolean;
-}
-
-interface LayerInfo {
-  heads: number;
-  kvHeads: number;
-  /** Null when only the weights are known. */
-  scale: number | null;
-  softCap: number | null;
-  sinks: number[] | null;
-  /** In a user's own network, the module that computed it. */
-  module: string;
-  /** Null when they are those of the kind's first layer. */
-  tokens: { queries: Token[]; keys: Token[] } | null;
-  /** The layers whose mask and bias this one shares. */
-  mask: number;
-  bias: number | null;
-}
-
-interface KindInfo {
-  layers: number;
-  /** The model's own layer numbers, which may have gaps. */
-  numbers: number[];
-  /** The most that any layer has. */
-  heads: number;
-  width: number;
-  queries: Token[];
-  keys: Token[];
-  /** What each row reads, when rows are named after what they predict. */
-  reads: Token[] | null;
-  hasNorms: boolean;
-  byLayer: Record<number, LayerInfo>;
-  /** By pattern, layer number and head. */
-  scores: Record<string, Record<number, number[]>>;
 }
 
 /** Numbers as rows for a spreadsheet. */
@@ -132,8 +63,8 @@ interface Exportable {
   tables?: import("./views/attention.js").Table[];
   /** The choices that reopen this view, where the page had to settle them. */
   choices?: Partial<State>;
-  /** Stops the player, on a page whose steps make an animation. */
-  pause?: () => void;
+  /** Draws each step out of sight, on a page whose steps make an animation. */
+  frames?: () => AsyncIterable<Exportable>;
 }
 
 /** One head's whole calculation. */
@@ -154,61 +85,6 @@ interface Head {
   off?: boolean;
 }
 
-interface Switches {
-  ablate?: [Kind, number, number][];
-  block?: [Kind, number, number][];
-  positions?: boolean;
-  scaling?: boolean;
-  causal?: boolean;
-}
-
-interface ModelRequest {
-  text: string;
-  pair?: string;
-  target?: string | number[];
-  carry_on?: boolean | null;
-  search?: Record<string, string | number | null>;
-  switches?: Switches;
-}
-
-interface InputInfo {
-  tokens: Token[];
-  scheme: string;
-  segments: boolean;
-}
-
-interface TraceHeader {
-  model: string;
-  request: ModelRequest;
-  output: string;
-  notes: string[];
-  answers: Prediction[];
-  /** What cannot be shown truly, and why. */
-  hidden: Partial<Record<"qkv" | "positions" | "value" | "lens", string>>;
-  truncated: boolean;
-  rounded: boolean;
-  /** No single head was sent. */
-  onlyMeans?: boolean;
-  encoder: InputInfo | null;
-  decoder: InputInfo | null;
-  kinds: Record<Kind, KindInfo>;
-  predicted: Token[];
-  steps: Step[];
-  beams: Branch[][];
-  opening: HeadScore;
-  patterns: Record<string, [string, string]>;
-}
-
-interface About {
-  title: string;
-  task: string;
-  max_tokens: number;
-  mask_token: string;
-  examples: string[];
-  teaches_lesson: boolean;
-  refusals: Record<string, string>;
-}
-
 interface Context {
   page: string;
   model: string;
@@ -220,11 +96,20 @@ interface Context {
   /** In an exported lesson: whether it holds part two. */
   hasChat?: boolean;
   owner: boolean;
+  /** What `heedmap serve --model` would take, for a model that only the owner can open. */
+  privateSource?: string;
   notes: string[];
   join: string[];
 }
 
 interface Server {
-  ask(question: string, args: object): Promise<Answer>;
-  bytes(question: string, args: object): Promise<ArrayBuffer>;
+  ask<Q extends keyof Questions>(
+    question: Q,
+    args: Questions[Q]["takes"],
+  ): Promise<Answer<Questions[Q]["gives"]>>;
+  bytes<Q extends keyof FileQuestions>(question: Q, args: FileQuestions[Q]): Promise<ArrayBuffer>;
+  /** Drop the cached answers to a question, so that it is asked again. */
+  forget(question: keyof Questions): void;
+  /** Stop waiting for any answer about this request. */
+  abort(request: ModelRequest): void;
 }

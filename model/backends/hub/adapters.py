@@ -4,10 +4,9 @@ from pathlib import Path
 from typing import Any
 
 from model.backends.hub import folder as layout
-from model.backends.hub.download import cached_folder
+from model.backends.hub.cache import cached_folder
 from model.backends.hub.pretrained import pretrained, saved_shapes, without_random_weights
 from model.backends.hub.refusals import check_adapter
-from model.backends.hub.suggested import full_name
 from model.support.errors import HeedmapError
 
 _EMBEDDINGS = tuple(
@@ -25,9 +24,11 @@ _CLASSIFIERS = (
 
 def base_folder(name: str, adapter: Path) -> Path:
     base = layout.base_of(name, adapter / layout.ADAPTER_CONFIG)
-    local = (path for path in (adapter / base, adapter.parent / base, Path(base)) if path.is_dir())
+    spellings = (base, base.rpartition("@")[0] or base)  # a folder has no revisions
+    paths = (root / each for each in spellings for root in (adapter, adapter.parent, Path()))
+    local = (path for path in paths if path.is_dir())
     local = (path for path in local if not layout.is_adapter(path))  # it may share the base's name
-    if found := next(local, None) or cached_folder(base) or cached_folder(full_name(base)):
+    if found := next(local, None) or cached_folder(base):
         return layout.model_folder(found)
     raise HeedmapError(
         f"{name} is an adapter for {base}, which is not on this machine. Open that model once to "

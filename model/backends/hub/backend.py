@@ -8,12 +8,20 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from model.backends.base import Backend, Task
 from model.backends.hub.inspection import Findings, inspect
+from model.backends.hub.memory import check_memory
 from model.backends.hub.network import Network, row_of
 from model.backends.hub.reader import HubReader
-from model.backends.hub.refusals import check_adapter, check_memory, not_text
+from model.backends.hub.refusals import (
+    check_adapter,
+    check_stacks,
+    no_tokenizer,
+    not_text,
+    refuse_if_quantized,
+)
 from model.backends.hub.tokenizer import HubTokenizer
 from model.backends.hub.writer import HubWriter
 from model.support.errors import HeedmapError
+from model.support.wording import reason_of
 
 FINE_TUNED: dict[str, Task] = {
     "ForSequenceClassification": "classify",
@@ -30,6 +38,7 @@ def wrap_model(given: object, tokenizer: object = None) -> Backend:
     name = (network.name_or_path or "").rstrip("/").rpartition("/")[2] or type(network).__name__
     if network.main_input_name != "input_ids":
         raise not_text(name)
+    check_stacks(name, network.config.to_dict())
     tokenizer = getattr(given, "tokenizer", None) if tokenizer is None else tokenizer
     if not isinstance(tokenizer, PreTrainedTokenizerBase):
         raise HeedmapError(f"wrap() needs the model's tokenizer, not {type(tokenizer).__name__}.")
@@ -47,8 +56,8 @@ def _unwrapped(given: object) -> Any:
             return module
         check_adapter(getattr(module, "active_peft_config", None))
     raise HeedmapError(
-        f"wrap() needs a transformers model, and this {type(given).__name__} holds none. Use "
-        "heedmap.record() for any other PyTorch module."
+        f"This {type(given).__name__} holds no transformers model. To run your own module, give "
+        "wrap() encode=, decode= and context=. To watch one call of it, use heedmap.record()."
     )
 
 
@@ -56,7 +65,7 @@ def make_backend(name: str, original: Any, inner_tokenizer: Any) -> Backend:
     task = next((t for end, t in FINE_TUNED.items() if _is_a(original, end)), None)
     predicts = task is None and original.get_output_embeddings() is not None
     if task is None and not predicts:
-        original = original.base_model  # without a head whose answer we cannot put into words
+        original = original.base_model  # drop a head whose output we cannot interpret
     tokenizer = HubTokenizer(inner_tokenizer)
     _check_tokenizer(name, tokenizer, len(original.get_input_embeddings().weight))
     found = _inspected(name, original, tokenizer, predicts)
@@ -73,10 +82,7 @@ def _is_a(network: Any, ending: str) -> bool:
 def _check_tokenizer(name: str, tokenizer: HubTokenizer, embeddings: int) -> None:
     size = len(tokenizer.inner)
     if size - len(tokenizer.special_ids) < 2:
-        raise HeedmapError(
-            f"{name}'s tokenizer knows no words, so its files are probably missing. Save the "
-            "tokenizer beside the model, with tokenizer.save_pretrained()."
-        )
+        raise no_tokenizer(name)
     # Some tokenizers end with added tokens that the model is never given.
     if any(token not in tokenizer.added for token in range(embeddings, size)):
         raise HeedmapError(
@@ -95,7 +101,8 @@ def _inspected(name: str, original: Any, tokenizer: HubTokenizer, writes: bool) 
                 network = Network(original, routed, row_of(ids))
             return inspect(network, row_of(ids), writes)
         except Exception as error:  # an unknown architecture can fail in any way
-            reason = str(error).strip().partition("\n")[0] or type(error).__name__
+            reason = reason_of(error)
+    refuse_if_quantized(name, original.config)
     raise HeedmapError(
         f"Heedmap cannot draw {name} ({original.config.model_type}) truthfully, so it will not: "
         f"{reason}. The families that work are listed in docs/models.md."

@@ -2,6 +2,7 @@
 
 import copy
 import itertools
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -71,8 +72,8 @@ def current_probe() -> Probe:
 
 
 @dataclass
-class _Departures(Probe):
-    """Where a model departs from equation 1, applied before the run's own probe has its say."""
+class _Variant(Probe):
+    """A model's changes to equation 1, applied before the edits of the run's own probe."""
 
     probe: Probe
     scale: float
@@ -82,7 +83,7 @@ class _Departures(Probe):
 
     def record(self, site: Site, **values: Any) -> None:
         if self.sinks is not None:
-            values["weights"] = values["weights"] * self._beside_sink
+            values["weights"] = values["weights"] * self._keys_share
         self.probe.record(site, bias=self.bias, soft_cap=self.soft_cap, sinks=self.sinks, **values)
 
     def edit(self, site: Site, name: str, value: Any) -> Any:
@@ -96,8 +97,8 @@ class _Departures(Probe):
         elif name == "z" and self.sinks is not None:
             # A sink joins the softmax but has no value, so the keys share what it leaves.
             total = self._scores.logsumexp(dim=-1, keepdim=True)
-            self._beside_sink = torch.sigmoid(total - self.sinks[:, None, None])
-            value = value * self._beside_sink
+            self._keys_share = torch.sigmoid(total - self.sinks[:, None, None])
+            value = value * self._keys_share
         value = self.probe.edit(site, name, value)
         if name == "scores":
             self._scores: Tensor = value
@@ -122,14 +123,14 @@ def _attention(
     mask = None if attention_mask is None else attention_mask == 0  # theirs is additive
     if module not in sites.by_module:
         sites.add_module(module, query, key, mask)
-    if (sharers := query.shape[1] // key.shape[1]) > 1:
-        key, value = key.repeat_interleave(sharers, 1), value.repeat_interleave(sharers, 1)
+    if (group_size := query.shape[1] // key.shape[1]) > 1:
+        key, value = key.repeat_interleave(group_size, 1), value.repeat_interleave(group_size, 1)
     scale = query.shape[-1] ** -0.5 if scaling is None else float(scaling)
     site = sites.by_module[module]
     if site[0] == "cross" and position_bias is not None and not position_bias.any():
         position_bias = None  # T5 passes zeros here
-    departures = _Departures(probe, scale, position_bias, softcap, s_aux)
-    return attend(query, key, value, mask, departures, site).transpose(1, 2).contiguous(), None
+    variant = _Variant(probe, scale, position_bias, softcap, s_aux)
+    return attend(query, key, value, mask, variant, site).transpose(1, 2).contiguous(), None
 
 
 AttentionInterface.register(ROUTED, _attention)
@@ -137,23 +138,33 @@ AttentionInterface.register(ROUTED, _attention)
 AttentionMaskInterface.register(ROUTED, eager_mask)
 
 
-def private_copy(network: Any) -> Any:
-    """New modules and config around the same weights, so the original is left as it was."""
+def cpu_float32(tensor: Tensor) -> Tensor:
+    """A view if it is that already, and otherwise a copy."""
+    data = tensor.detach().cpu()
+    return data.float() if data.is_floating_point() else data
+
+
+def private_copy(network: Any) -> tuple[Any, list[tuple[weakref.ref[Tensor], Tensor]]]:
+    """New modules and config around the same weights, so the original is left as it was.
+
+    Also returns each of the original's parameters, paired with the copy's.
+    """
     shared: dict[int, Any] = {}
+    pairs: list[tuple[weakref.ref[Tensor], Tensor]] = []
     for tensor in itertools.chain(network.parameters(), network.buffers()):
-        data = tensor.detach().cpu()
-        data = data.float() if data.is_floating_point() else data
+        data = cpu_float32(tensor)
         if isinstance(tensor, nn.Parameter):
             data = nn.Parameter(data, requires_grad=False)
+            pairs.append((weakref.ref(tensor), data))
         elif data.ndim == 1:
             data = data.clone()  # some rotary models rewrite their frequencies in place
         shared[id(tensor)] = data
-    twin = copy.deepcopy(network, shared).eval()
-    for module in list(twin.modules()):
+    copied = copy.deepcopy(network, shared).eval()
+    for module in list(copied.modules()):
         vars(module).pop("forward", None)  # a compiled or offloading one calls the original
         for name, child in module.named_children():
             setattr(module, name, getattr(child, "_orig_mod", child))
-    return twin
+    return copied, pairs
 
 
 def configs(network: nn.Module) -> list[Any]:

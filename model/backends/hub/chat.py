@@ -1,4 +1,4 @@
-"""Putting messages through a chat template, and telling its words from the speakers'."""
+"""Putting messages through a chat template, and marking the tokens that it added."""
 
 import re
 from collections.abc import Sequence
@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from model.backends.hub.tokenizer import Encoded, HubTokenizer, Span
 from model.support.errors import HeedmapError
+from model.support.wording import reason_of
 from model.trace.request import Message
 
 _PLACEHOLDER = re.compile("\ue000(\\d+)\ue001")
@@ -14,15 +15,15 @@ _PLACEHOLDER = re.compile("\ue000(\\d+)\ue001")
 def encode_chat(tokenizer: HubTokenizer, messages: Sequence[Message]) -> Encoded:
     """The ids of `apply_chat_template`, ready for the model's reply."""
     text = _render(tokenizer, messages)
-    encoded = tokenizer.encode(text, framed=False)
-    blanks = [replace(each, content=f"\ue000{i}\ue001") for i, each in enumerate(messages)]
-    spoken = _spoken(text, _render(tokenizer, blanks), messages)
+    encoded = tokenizer.encode(text, add_special_tokens=False)
+    placeholders = [replace(each, content=f"\ue000{i}\ue001") for i, each in enumerate(messages)]
+    contents = _content_spans(text, _render(tokenizer, placeholders), messages)
 
-    def is_spoken(span: Span) -> bool:
-        return any(start < max(span[1], span[0] + 1) and span[0] < end for start, end in spoken)
+    def in_content(span: Span) -> bool:
+        return any(start < max(span[1], span[0] + 1) and span[0] < end for start, end in contents)
 
     pieces = (
-        replace(piece, template=not is_spoken(span) if spoken and span else piece.special)
+        replace(piece, template=not in_content(span) if contents and span else piece.special)
         for piece, span in zip(encoded.pieces, encoded.spans, strict=True)
     )
     return replace(encoded, pieces=tuple(pieces))
@@ -36,20 +37,19 @@ def _render(tokenizer: HubTokenizer, messages: Sequence[Message]) -> str:
                 conversation, tokenize=False, add_generation_prompt=True
             )
     except Exception as error:  # a template raises what it likes
-        reason = str(error).strip().partition("\n")[0]
         raise HeedmapError(
-            f"This model's chat template refuses these messages ({reason}). Change them, or "
-            "leave out the system prompt."
+            f"This model's chat template refuses these messages ({reason_of(error)}). "
+            "Change them, or leave out the system prompt."
         ) from None
     return str(text)
 
 
-def _spoken(text: str, form: str, messages: Sequence[Message]) -> list[Span]:
-    """Where the messages stand in `text`. `form` is the same text with blanks in their place.
+def _content_spans(text: str, skeleton: str, messages: Sequence[Message]) -> list[Span]:
+    """Each message's span in `text`. `skeleton` is the same text with placeholders for them.
 
     Searching for a message itself would find "user" in the template. Empty if the two differ.
     """
-    first, *rest = _PLACEHOLDER.split(form)
+    first, *rest = _PLACEHOLDER.split(skeleton)
     if not text.startswith(first):
         return []
     spans, start = [], len(first)

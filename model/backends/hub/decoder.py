@@ -1,5 +1,6 @@
 """One run of a transformers model's decoder, a token at a time."""
 
+import inspect
 from typing import Any
 
 import torch
@@ -16,6 +17,9 @@ class Decoder:
         self.network, self.memory, self.probe = network, memory, probe
         self.cache = network.new_cache() if cached else None
         self.read: Tensor | None = None
+        # transformers 5.21 has the second name, and ignores the first without a word.
+        renamed = "cache" in inspect.signature(network.module.forward).parameters
+        self.cache_argument = "cache" if renamed else "past_key_values"
 
     def run(self, ids: Tensor, keep: int, **options: Any) -> Any:
         if self.memory is None:
@@ -25,7 +29,7 @@ class Decoder:
         if self.cache is None:
             ids = self.read = ids if self.read is None else torch.cat([self.read, ids], dim=1)
         else:
-            options["cache"] = self.cache
+            options[self.cache_argument] = self.cache
         use_cache = self.cache is not None
         return self.network.run({"decoder": ids}, self.probe, use_cache=use_cache, **options)
 

@@ -1,13 +1,13 @@
 """Naming the true cause of a failed download, and its remedy."""
 
 import errno
-import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import huggingface_hub as hub
 from huggingface_hub import errors
 
+from model.backends.hub.suggested import split_revision
 from model.support.errors import HeedmapError
 
 
@@ -17,6 +17,17 @@ def _causes(error: BaseException | None) -> Iterator[BaseException]:
         error = error.__cause__
 
 
+def is_absent(failure: Exception) -> bool:
+    """Whether the answer was that this one file does not exist. Some mirrors only say 404."""
+    larger = (errors.RepositoryNotFoundError, errors.RevisionNotFoundError)
+    return any(
+        isinstance(error, errors.HfHubHTTPError)
+        and error.response.status_code == 404
+        and not isinstance(error, larger)
+        for error in _causes(failure)
+    )
+
+
 def _explain_status(name: str, error: errors.HfHubHTTPError) -> str:
     status = error.response.status_code
     if isinstance(error, errors.GatedRepoError):
@@ -24,8 +35,11 @@ def _explain_status(name: str, error: errors.HfHubHTTPError) -> str:
             f"{name} is gated. Accept its terms on its Hugging Face page, run `hf auth login`, "
             "and try again."
         )
-    # To a stranger, the hub answers 401 for a name that does not exist.
-    if isinstance(error, errors.RepositoryNotFoundError) or status == 404:
+    if isinstance(error, errors.RevisionNotFoundError):
+        repository, revision = split_revision(name)
+        return f"{repository} has no branch, tag or commit {revision!r}. Check it on its page."
+    # With no token, the hub answers 401 for a name that does not exist.
+    if isinstance(error, errors.RepositoryNotFoundError):
         return _unknown(name)
     return {
         401: "Hugging Face refuses your token (401). Run `hf auth login`, or unset HF_TOKEN.",
@@ -43,6 +57,13 @@ def _unknown(name: str) -> str:
     )
 
 
+def no_config(name: str) -> str:
+    return (
+        f"Hugging Face has no model named {name!r} that has a config.json, and there is no such "
+        "folder. Check the spelling, and that it is a transformers model."
+    )
+
+
 def disk_full(name: str) -> str:
     return (
         f"There is no room for {name} on the disk that holds {hub.constants.HF_HUB_CACHE}. Free "
@@ -50,30 +71,39 @@ def disk_full(name: str) -> str:
     )
 
 
-def _explain(name: str, failure: Exception) -> str:
+def _explain(name: str, failure: Exception, fetching: bool) -> str:
     for error in _causes(failure):
+        if isinstance(error, errors.OfflineModeIsEnabled):
+            return (
+                f"{name} is not on this machine, or not all of it, and offline mode is on. Unset "
+                "HF_HUB_OFFLINE and TRANSFORMERS_OFFLINE, or give the path of a local copy."
+            )
         if isinstance(error, errors.HFValidationError):
             return _unknown(name)
         if isinstance(error, errors.HfHubHTTPError):
             return _explain_status(name, error)
         full = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
-        if full or "No space left" in str(error):  # Xet gives only the words
+        if full or "No space left" in str(error):  # Xet sets no errno
             return disk_full(name)
         if isinstance(error, OSError) and error.filename:
             return f"{name} could not be saved: {error}. Check the disk."
+    if fetching:
+        return (
+            f"The connection broke while {name} was downloading. Try again: the files that "
+            "arrived whole are kept."
+        )
     return (
-        f"{name} is not on this machine, and Hugging Face cannot be reached. Connect to the "
-        "network once to download it, or give the path of a local copy."
+        f"{name} is not on this machine, or not all of it, and Hugging Face cannot be reached. "
+        "Connect to the network once to download it, or give the path of a local copy."
     )
 
 
 @contextmanager
-def explained(name: str) -> Iterator[None]:
+def explained(name: str, fetching: bool = False) -> Iterator[None]:
     """Turn the hub client's errors into ones that say what to do."""
-    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
     try:
         yield
     except HeedmapError:
         raise
     except Exception as error:  # the client's network errors share no base class
-        raise HeedmapError(_explain(name, error)) from None
+        raise HeedmapError(_explain(name, error, fetching)) from None

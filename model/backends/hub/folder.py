@@ -4,14 +4,24 @@ import json
 from pathlib import Path
 from typing import Any
 
-from model.backends.hub.refusals import not_text
+from model.backends.hub.refusals import check_stacks, not_text
 from model.support.errors import HeedmapError
 
 CONFIG, WEIGHTS, WEIGHTS_INDEX = "config.json", "model.safetensors", "model.safetensors.index.json"
 ADAPTER_CONFIG, ADAPTER_WEIGHTS = "adapter_config.json", "adapter_model.safetensors"
 NESTED = "0_*/"  # where sentence-transformers used to put the model, as in 0_Transformer/
-VOCABULARIES = ("tokenizer.json", "vocab.txt", "*vocab.json", "merges.txt", "*.model", "*.spm")
-_SEEN_OR_HEARD = {"image_size", "vision_config", "num_mel_bins", "conv_dim", "audio_config"}
+MODULES = "modules.json"  # which names that folder
+TOKENIZER, TOKENIZER_CONFIG = "tokenizer.json", "tokenizer_config.json"
+SMALL_FILES = (
+    "generation_config.json",
+    "added_tokens.json",
+    "special_tokens_map.json",
+    "chat_template.jinja",
+    TOKENIZER,
+)
+VOCABULARIES = (TOKENIZER, "*vocab*", "merges.txt", "*.model", "*.spm", "*.codes", "*.tokenizer")
+_NEED_NO_VOCABULARY = ("ByT5Tokenizer", "CanineTokenizer", "PerceiverTokenizer")
+_IMAGE_OR_AUDIO_KEYS = {"image_size", "vision_config", "num_mel_bins", "conv_dim", "audio_config"}
 
 
 def read_settings(path: Path) -> dict[str, Any]:
@@ -41,17 +51,23 @@ def holds_hub_model(folder: Path) -> bool:
 
 
 def has_vocabulary(folder: Path) -> bool:
-    return any(any(folder.glob(pattern)) for pattern in VOCABULARIES)
+    """Whether the folder has vocabulary files, or a byte-level tokenizer that needs none."""
+    settings = (folder / file for file in (TOKENIZER_CONFIG, CONFIG))
+    classes = (read_settings(path).get("tokenizer_class") for path in settings if path.is_file())
+    listed = any(any(folder.glob(pattern)) for pattern in VOCABULARIES)
+    return listed or any(each in _NEED_NO_VOCABULARY for each in classes)
 
 
 def base_of(name: str, adapter_config: Path) -> str:
-    base = read_settings(adapter_config).get("base_model_name_or_path")
+    """The base model's name or path, with the revision that the adapter was trained on."""
+    config = read_settings(adapter_config)
+    base = config.get("base_model_name_or_path")
     if not base or not isinstance(base, str):
         raise HeedmapError(
             f"{name} is an adapter that does not name its base model. Set base_model_name_or_path "
             f"in {ADAPTER_CONFIG}."
         )
-    return base
+    return f"{base}@{revision}" if (revision := config.get("revision")) else base
 
 
 def shards(index: Path) -> list[str]:
@@ -85,6 +101,9 @@ def checked_config(name: str, path: Path) -> dict[str, Any]:
                 "Choose a model that transformers supports natively."
             )
         raise HeedmapError(f"transformers does not know {name}'s type {model_type!r}. Upgrade it.")
-    if "vocab_size" not in config or _SEEN_OR_HEARD & config.keys():
+    parts = [config, *(config.get(stack) for stack in ("encoder", "decoder"))]
+    keys = {key for part in parts if isinstance(part, dict) for key in part}
+    if not any(key.endswith("vocab_size") for key in keys) or _IMAGE_OR_AUDIO_KEYS & keys:
         raise not_text(name)
+    check_stacks(name, config)
     return config

@@ -7,14 +7,13 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from transformers.pytorch_utils import Conv1D
 
 from model.backends.hub import parity
 from model.backends.hub.lens import Lens
 from model.backends.hub.network import Ids, Network
+from model.backends.hub.output_layers import OutputLayers
 from model.backends.hub.parity import Mismatch, compare
 from model.backends.hub.positions import Positions
-from model.probe import Site
 from model.trace.probes import Recorder
 from model.trace.records import Panel, Scheme
 
@@ -25,7 +24,7 @@ _HEADINGS: dict[Panel, str] = {
     "value": "The lengths of this model's values are not shown",
     "lens": "The logit lens is not shown for this model",
 }
-UNSEEN = "it computes attention in code of its own, where Heedmap cannot see"
+OWN_ATTENTION = "it computes attention in code of its own, where Heedmap cannot see"
 Calls = dict[nn.Module, tuple[Tensor, Any]]  # each module's first input, and its output
 
 
@@ -34,7 +33,7 @@ class Findings:
     network: Network
     scheme: Scheme
     hidden: dict[Panel, str] = field(default_factory=dict)
-    output_matrices: dict[Site, Tensor] = field(default_factory=dict)
+    output_layers: OutputLayers = field(default_factory=OutputLayers)
     lens: Lens | None = None
     caches: bool = False
 
@@ -73,10 +72,10 @@ def inspect(network: Network, probe_ids: Tensor, writes: bool) -> Findings:
                 found.lens = _checked_lens(network, calls, ours)
     if network.routed:
         with found.unless_it_fails("value"):
-            found.output_matrices = _checked_output_matrices(network, calls, recorder)
+            found.output_layers = _checked_output_layers(network, calls, recorder)
     else:
-        found.hide("qkv", UNSEEN)
-        found.hide("value", UNSEEN)
+        found.hide("qkv", OWN_ATTENTION)
+        found.hide("value", OWN_ATTENTION)
     return found
 
 
@@ -121,26 +120,20 @@ def _checked_lens(network: Network, calls: Calls, output: Any) -> Lens:
     return lens
 
 
-def _checked_output_matrices(
-    network: Network, calls: Calls, recorder: Recorder
-) -> dict[Site, Tensor]:
-    """Each layer's W_O, as [d_model, head * d_k]. It must be given the heads' own outputs."""
-    matrices = {}
+def _checked_output_layers(network: Network, calls: Calls, recorder: Recorder) -> OutputLayers:
+    """Each layer's W_O must be given the heads' own outputs."""
+    layers = OutputLayers()
     for module, site in network.sites.by_module.items():
         layer = _output_layer(network.module, network.sites.names[module])
         given, result = calls[layer]
-        z = recorder.parts(site, "z")[0].transpose(1, 2).flatten(2)
+        by_head = recorder.parts(site, "z")[0]  # [1, head, token, d_k]
+        z = by_head.transpose(1, 2).flatten(2)
         if given.shape != z.shape or not given.equal(z):
             raise Mismatch("it changes each head's output before W_O")
         bias = layer(torch.zeros_like(z[:, :1]))[0]
-        if type(layer) is nn.Linear:
-            matrices[site] = layer.weight
-        elif type(layer) is Conv1D:
-            matrices[site] = layer.weight.T
-        else:  # such as a layer with a LoRA adapter, whose weight is not the whole of it
-            matrices[site] = (layer(torch.eye(z.shape[-1])[None])[0] - bias).T
-        compare("outputs of W_O", z @ matrices[site].T + bias, result)
-    return matrices
+        layers.add(site, layer, by_head.shape[1], z)
+        compare("outputs of W_O", z @ layers.matrices[site].T + bias, result)
+    return layers
 
 
 def _output_layer(network: nn.Module, attention_name: str) -> nn.Module:

@@ -1,4 +1,4 @@
-"""The languages of mBART, NLLB and M2M100, which are told them by special tokens."""
+"""The languages of mBART, NLLB and M2M100, which special tokens select."""
 
 import re
 from collections.abc import Sequence
@@ -23,7 +23,7 @@ def language_tokens(tokenizer: Any) -> dict[str, int]:
 def usual_languages(
     tokenizer: Any, tokens: dict[str, int], opening: Sequence[int]
 ) -> tuple[str, str]:
-    """What the model was saved with, or else English to French. Its outputs have `opening`."""
+    """What the model was saved with, or else English to French. `opening` starts its outputs."""
 
     def first_of(*codes: str | None) -> str:
         return next((code for code in codes if code in tokens), None) or next(iter(tokens))

@@ -16,7 +16,7 @@ _FINAL_NORMS = (
 
 
 class Lens:
-    """Found by the names that models use, and so trusted only after the check at load."""
+    """Its parts are found by attribute name, so inspection.py checks it against the logits."""
 
     def __init__(self, network: Network) -> None:
         stack, config = network.stack("decoder"), network.config

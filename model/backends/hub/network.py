@@ -11,6 +11,7 @@ from transformers.cache_utils import DynamicLayer, DynamicSlidingWindowLayer
 
 from model.backends.hub import capture
 from model.probe import NO_PROBE, Probe
+from model.support.errors import HeedmapError
 from model.trace.records import Stack
 from model.trace.request import MAX_NEW_TOKENS, Kind
 
@@ -22,7 +23,7 @@ class Network:
     """With `routed`, attention goes through `attend`. Without, the model reports its weights."""
 
     def __init__(self, original: Any, routed: bool, probe_ids: Tensor) -> None:
-        self.module = capture.private_copy(original)
+        self.module, self._parameters = capture.private_copy(original)
         self.config, self.routed = self.module.config, routed
         capture.use_attention(self.module, capture.ROUTED if routed else capture.EAGER)
         base = self.module.base_model
@@ -39,15 +40,24 @@ class Network:
             stack for stack in ("encoder", "decoder") if stack in self.sites.heads
         )
 
+    def refresh(self) -> None:
+        """Re-read the original's weights every time, as fused optimizers do not bump `_version`."""
+        for original, ours in self._parameters:
+            if (theirs := original()) is None:
+                continue
+            if theirs.shape != ours.shape:
+                raise HeedmapError("The model's sizes have changed. Call heedmap.wrap() again.")
+            ours.data = capture.cpu_float32(theirs)
+
     def _count_positions(self) -> int:
         names = ("max_position_embeddings", "max_seq_len")
-        count: int = next(
-            (n for name in names if (n := getattr(self.config, name, 0) or 0) > 0), 10**6
-        )
+        parts = (self.config, *(getattr(self.config, key, None) for key in ("encoder", "decoder")))
+        limits = (getattr(part, name, 0) or 0 for part in parts for name in names)
+        count: int = min((limit for limit in limits if limit > 0), default=10**6)
         for module, name in self.sites.names.items():
             padding = getattr(module, "padding_idx", None)
             if name.endswith(".position_embeddings") and padding is not None:
-                return int(count - padding - 1)  # RoBERTa's kin start after the padding index
+                return int(count - padding - 1)  # RoBERTa counts from after the padding index
         return count
 
     def _rotations_change(self) -> bool:
@@ -120,7 +130,7 @@ class Network:
             output = module(**self.arguments(ids), **options)
         for kind, layers in {} if self.routed else self.weights_in(output).items():
             for layer, weights in enumerate(layers):
-                # A key that every head gives exactly nothing is masked.
+                # A key whose weight is exactly 0 in every head is masked.
                 probe.record((kind, layer), weights=weights, mask=weights.any(1, keepdim=True))
         return output
 

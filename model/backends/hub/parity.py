@@ -10,6 +10,7 @@ from model.backends.hub import capture
 from model.backends.hub.decoder import Decoder
 from model.backends.hub.network import Ids, Network
 from model.probe import NO_PROBE
+from model.support.wording import counted
 from model.trace.probes import Recorder
 
 TOLERANCE = 1e-5
@@ -65,7 +66,9 @@ def check_one_pass(network: Network, ids: Ids, recorder: Recorder, ours: Any, ea
         sites = [site for site in network.sites.kv_heads if site[0] == kind]
         found = [weights for site in sites for weights in recorder.parts(site, "weights")]
         if not len(sites) == len(found) == len(layers):
-            raise Mismatch(f"it has {len(layers)} {kind} layers, and {len(sites)} were captured")
+            raise Mismatch(
+                f"it has {counted(len(layers), kind + ' layer')}, and Heedmap captured {len(sites)}"
+            )
         queries = ids["encoder" if kind == "encoder" else "decoder"].shape[1]
         keys = ids["decoder" if kind == "decoder" else "encoder"].shape[1]
         for weights, theirs in zip(found, layers, strict=True):

@@ -78,7 +78,7 @@ class Positions:
         raise Mismatch("its first layer is not given the plain sum of embeddings and positions")
 
     def _check_rotation(self, ids: Ids, recorder: Recorder) -> None:
-        """Moving the whole text changes nothing but the angles. Undoing them must hide the move."""
+        """Shift all positions. With the rotations undone, Q and K must be the same as before."""
         network, (stack, *others) = self.network, ids
         site = (f"{stack}.input", 0)
         if others:

@@ -9,7 +9,8 @@ import torch
 import transformers
 
 from model.backends.hub import folder as layout
-from model.backends.hub.refusals import check_memory, pickle_only
+from model.backends.hub.memory import check_memory
+from model.backends.hub.refusals import pickle_only
 from model.support.errors import HeedmapError
 
 SAFE = {"local_files_only": True, "trust_remote_code": False}
@@ -18,6 +19,7 @@ _HEADS = {
     "AutoModelForSeq2SeqLM": (
         "ForConditionalGeneration",
         "MTModel",
+        "EncoderDecoderModel",
         "T5WithLMHeadModel",
         "SEQ_2_SEQ_LM",
     ),
@@ -48,12 +50,14 @@ def saved_shapes(name: str, folder: Path) -> dict[str, list[int]]:
 def pretrained(name: str, folder: Path, head: str = "", **options: Any) -> tuple[Any, set[str]]:
     """The model, with its own head unless another is named, and the weights its files lack."""
     config = layout.checked_config(name, folder / layout.CONFIG)
-    check_memory(name, 4 * sum(map(math.prod, saved_shapes(name, folder).values())))
+    float32 = 4 * sum(map(math.prod, saved_shapes(name, folder).values()))
+    check_memory(name, float32 + sum(path.stat().st_size for path in layout.weight_files(folder)))
     head = head or str((config.get("architectures") or [""])[0])
     auto = next((auto for auto, ends in _HEADS.items() if head.endswith(ends)), "AutoModel")
     network, report = getattr(transformers, auto).from_pretrained(
         folder,
         use_safetensors=True,
+        disable_mmap=True,  # mapped weights would change with their file, or crash if it shrank
         dtype=torch.float32,
         output_loading_info=True,
         **SAFE,
@@ -63,7 +67,7 @@ def pretrained(name: str, folder: Path, head: str = "", **options: Any) -> tuple
 
 
 def without_random_weights(name: str, network: Any, missing: set[str]) -> Any:
-    """Sentence embedders are saved without the head that their config names. Leave it off."""
+    """Refuse missing weights, but drop a missing head: sentence embedders are saved without."""
     body = "" if network.base_model is network else f"{network.base_model_prefix}."
     if lacking := sorted(key for key in missing if key.startswith(body) and "pooler" not in key):
         raise HeedmapError(

@@ -5,8 +5,8 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
-from model.backends.base import Reader, Reading, Task, Verdict
-from model.backends.hub import verdicts
+from model.backends.base import Prediction, Reader, Reading, Task
+from model.backends.hub import predictions
 from model.backends.hub.inspection import Findings
 from model.backends.hub.network import Ids, row_of
 from model.backends.hub.shared import HubBackend, HubReading
@@ -15,6 +15,7 @@ from model.backends.hub.tokenizer import Encoded, HubTokenizer
 from model.probe import Probe
 from model.support.errors import HeedmapError
 from model.trace.assembly import top_candidates
+from model.trace.naming import Names
 from model.trace.records import Step
 from model.trace.request import Request
 from model.trace.tokens import Piece, label_tokens, output_text
@@ -73,23 +74,23 @@ class HubReader(HubBackend, Reader):
             else logits
         )
 
-    def verdict(self, reading: Reading, logits: Tensor) -> Verdict:
+    def prediction(self, reading: Reading, logits: Tensor) -> Prediction:
         task, labels = self.description.task, self.description.labels
         if task == "fill":
             return self._fill(reading, logits)
         if task == "classify":
-            return verdicts.classes(logits[0], labels, self.runner.config.problem_type)
+            return predictions.classes(logits[0], labels, self.runner.config.problem_type)
         assert isinstance(reading, HubReading)
         if task == "tag":
-            return verdicts.entities(logits, labels, reading.encoded)
-        return verdicts.replies(logits, reading.encoded)
+            return predictions.entities(logits, labels, reading.encoded)
+        return predictions.answer_spans(logits, reading.encoded)
 
-    def _fill(self, reading: Reading, logits: Tensor) -> Verdict:
-        top = top_candidates(logits.softmax(dim=-1), self.label)
+    def _fill(self, reading: Reading, logits: Tensor) -> Prediction:
         masks = self._masks(reading)
+        top = top_candidates(logits.softmax(dim=-1), Names(reading.source, self.piece), masks)
         steps = tuple(Step(at, best[0], best) for at, best in zip(masks, top, strict=True))
         filled = list(reading.source)
         for step in steps:
             piece = self.piece(step.chosen.id)  # a special one, such as [UNK], is still its answer
             filled[step.position] = Piece(piece.id, b" " * piece.special + piece.data)
-        return Verdict(output_text(label_tokens(filled)).strip(), steps=steps)
+        return Prediction(output_text(label_tokens(filled)).strip(), steps=steps)

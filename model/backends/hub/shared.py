@@ -1,15 +1,15 @@
 """What every transformers model has as a Backend, whether it writes or only reads."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
 from model.backends.base import Backend, Description, Reading, Task
-from model.backends.hub.inspection import UNSEEN, Findings
+from model.backends.hub.inspection import OWN_ATTENTION, Findings
 from model.backends.hub.network import MAX_TOKENS
 from model.backends.hub.suggested import examples_for
 from model.backends.hub.tokenizer import Encoded, HubTokenizer
 from model.support.errors import HeedmapError
-from model.trace.assembly import output_gram
 from model.trace.request import KINDS, Request
 from model.trace.tokens import Piece
 
@@ -30,18 +30,16 @@ class HubBackend(Backend):
         self.hidden = found.hidden
         sites = self.runner.sites
         self.kv_heads = sites.kv_heads
-        self.output_matrices = found.output_matrices
-        heads: dict[Any, int] = sites.heads
-        self.output_grams = {
-            site: output_gram(w_o, heads[site[0]]) for site, w_o in found.output_matrices.items()
-        }
+        self._output_layers = layers = found.output_layers
+        self.output_matrices, self.output_grams = layers.matrices, layers.grams
+        heads = sites.heads
         tasks = (getattr(self.runner.config, "task_specific_params", None) or {}).values()
         prefixes = [each["prefix"] for each in tasks if each.get("prefix")]
         mask = str(tokenizer.inner.mask_token) if task == "fill" else ""
         theirs = "only Heedmap's own models have this switch"
         self.description = Description(
             name=name,
-            title=name.rpartition("/")[2],
+            title=re.sub("^[^/@]*/", "", name),
             task=task,
             layers={kind: len(self.layer_numbers(kind)) for kind in KINDS if kind in heads},
             heads=sites.heads,
@@ -49,8 +47,17 @@ class HubBackend(Backend):
             max_tokens=min(MAX_TOKENS, self.runner.positions),
             examples=examples_for(task, mask, prefixes if task == "translate" else []),
             mask_token=mask,
+            vocabulary=tokenizer.fingerprint(),
             refusals=dict.fromkeys(("positions", "scaling", "causal"), theirs)
-            | ({} if self.runner.routed else dict.fromkeys(("ablate", "block"), UNSEEN)),
+            | ({} if self.runner.routed else dict.fromkeys(("ablate", "block"), OWN_ATTENTION)),
+        )
+
+    def too_long(self, length: str) -> HeedmapError:
+        if self.runner.positions <= MAX_TOKENS:
+            return super().too_long(length)
+        return HeedmapError(
+            f"The text is {length} long. Heedmap draws at most {MAX_TOKENS} tokens, which is its "
+            "own limit and not this model's. Shorten it, or split it into parts."
         )
 
     def setting(self, key: str) -> tuple[Any, ...]:
@@ -87,11 +94,13 @@ class HubBackend(Backend):
     ) -> HubReading:
         """Check the tokens, and give them to the first stack. `opening` is for a second one."""
         pieces = encoded.pieces
-        if len(pieces) == encoded.frame:
+        if len(pieces) == encoded.added_count:
             raise HeedmapError("This model's tokenizer drops all of that text. Type a sentence.")
         if len(pieces) > self.description.max_tokens:
             raise self.too_long(f"{len(pieces)} tokens")
         self._check_ids(tuple(piece.id for piece in pieces))
+        self.runner.refresh()
+        self._output_layers.refresh()
         notes: tuple[str, ...] = ()
         if unknown := dict.fromkeys(p.data.decode().strip() for p in pieces if p.remark):
             shown = " ".join(list(unknown)[:8]).strip() or "some of this text"

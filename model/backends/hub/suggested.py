@@ -1,13 +1,20 @@
 """The models that the picker offers, and example sentences for any hub model."""
 
 import re
+from urllib.parse import unquote
 
-HUB_ADDRESS = re.compile(r"(?:https?://)?(?:www\.)?(?:huggingface|hf)\.co/([\w.-]+(?:/[\w.-]+)?)")
+_PAGE = "(?:tree|blob|resolve|raw|commits?)"
+HUB_ADDRESS = re.compile(
+    r"(?:https?://)?(?:www\.)?(?:huggingface|hf)\.co/"
+    rf"(?P<repository>[\w.-]+(?:/(?!{_PAGE}/(?!{_PAGE}/))[\w.-]+)?)"
+    rf"(?:/(?P<page>{_PAGE})/(?P<revision>refs/\w+/[^/?#]+|[^/?#]+)(?P<path>[^?#]*))?"
+)
 SUGGESTED = {
     "t5-small": "google-t5/t5-small",
     "bert-base-uncased": "google-bert/bert-base-uncased",
     "bert-base-multilingual-cased": "google-bert/bert-base-multilingual-cased",
     "distilbert-sst-2": "distilbert/distilbert-base-uncased-finetuned-sst-2-english",
+    "distilbert-squad": "distilbert/distilbert-base-cased-distilled-squad",
     "gpt2": "openai-community/gpt2",
     "distilgpt2": "distilbert/distilgpt2",
     "SmolLM2-135M-Instruct": "HuggingFaceTB/SmolLM2-135M-Instruct",
@@ -15,7 +22,11 @@ SUGGESTED = {
 TIRED = "The animal didn't cross the street because it was too tired."
 WIDE = "The animal didn't cross the street because it was too wide."
 _SENTENCE = "I bought a red car yesterday."
-CHAT_EXAMPLES = ("What is the capital of France?", "Name three colours.")
+CHAT_EXAMPLES = (
+    "What is the capital of France?",
+    "What is the opposite of hot?",
+    "Write a Python function that adds two numbers.",
+)
 PASSAGE = (
     "The town's only bridge closed on Monday after inspectors found cracks in two of its piers. "
     "Repairs will take until spring, and a free ferry will run every half hour until then."
@@ -27,10 +38,19 @@ _FINE_TUNED = {
 }
 
 
+def split_revision(name: str) -> tuple[str, str | None]:
+    """A name may end in a branch, tag or commit, as in EleutherAI/pythia-70m@step1000."""
+    repository, _, revision = name.partition("@")
+    return repository, revision or None
+
+
 def full_name(name: str) -> str:
-    """The hub's name for a short one, or for the address of a model's page."""
-    address = HUB_ADDRESS.match(name)
-    return address[1] if address else SUGGESTED.get(name, name)
+    """The hub's name for a short one, or for the address of a model's page, with its revision."""
+    repository, revision = split_revision(name)
+    if address := HUB_ADDRESS.match(name):
+        repository, revision = address["repository"], unquote(address["revision"] or "")
+    repository = SUGGESTED.get(repository, repository)
+    return f"{repository}@{revision}" if revision and revision != "main" else repository
 
 
 def examples_for(task: str, mask_token: str, prefixes: list[str]) -> tuple[str, ...]:

@@ -1,6 +1,7 @@
 """Any transformers tokenizer, giving its own ids and the bytes that each one stands for."""
 
 import copy
+import hashlib
 import re
 import threading
 from collections.abc import Sequence
@@ -24,7 +25,7 @@ class Encoded:
     text: str = ""  # all that was tokenized: a pair is joined by a line break
     spans: tuple[Span | None, ...] = ()  # where in it each token is, if the tokenizer can tell
     second: int | None = None  # the first token of a pair's second text, if the tokenizer can tell
-    frame: int = 0  # how many of the tokens the tokenizer added of its own accord
+    added_count: int = 0  # how many special tokens the tokenizer added
 
 
 class HubTokenizer:
@@ -45,9 +46,15 @@ class HubTokenizer:
         self.has_offsets = backend is not None
         self.is_wordpiece = backend is not None and type(backend.model).__name__ == "WordPiece"
         self.is_byte_level = any("Ġ" in token for token in self.inner.tokenize("a b"))
-        # A Marian model may number its two languages apart. Its tokenizer spells the target's.
+        # A Marian model may have two vocabularies, and convert_ids_to_tokens uses the target's.
         apart = getattr(self.inner, "separate_vocabs", False)
         self._source_spellings = {i: s for s, i in self.inner.encoder.items()} if apart else None
+
+    def fingerprint(self) -> str:
+        """The same for two tokenizers that give their tokens the same ids."""
+        with self.lock:
+            ids = sorted(self.inner.get_vocab().items())
+        return hashlib.sha256(repr(ids).encode()).hexdigest()[:8]
 
     def piece(self, token: int) -> Piece:
         """A token that the model can write."""
@@ -76,19 +83,19 @@ class HubTokenizer:
             return Piece(token, bytes(_BYTE_OF[character] for character in spelling))
         return Piece(token, sentencepiece_bytes(spelling))
 
-    def encode(self, text: str, pair: str = "", framed: bool = True) -> Encoded:
-        """Exactly `tokenizer(text, pair)`, with the model's special tokens if `framed`."""
+    def encode(self, text: str, pair: str = "", add_special_tokens: bool = True) -> Encoded:
+        """Exactly `tokenizer(text, pair)`, with each token's bytes and span."""
         texts = [text, pair] if pair.strip() else [text]
         whole = _whole_characters("\n".join(texts))
         with self.lock:
             encoding = self.inner(
                 *texts,
-                add_special_tokens=framed,
+                add_special_tokens=add_special_tokens,
                 return_special_tokens_mask=True,
                 return_offsets_mapping=self.has_offsets,
                 verbose=False,
             )
-        ids, in_frame = encoding["input_ids"], encoding["special_tokens_mask"]
+        ids, is_added = encoding["input_ids"], encoding["special_tokens_mask"]
         spans: list[Span | None] = [None] * len(ids)
         sentences = encoding.sequence_ids() if self.has_offsets else []
         for index, sentence in enumerate(sentences):
@@ -96,13 +103,13 @@ class HubTokenizer:
                 start, end = encoding["offset_mapping"][index]
                 spans[index] = start + sentence * (len(text) + 1), end + sentence * (len(text) + 1)
         pieces: list[Piece] = []
-        for token, span, added in zip(ids, spans, in_frame, strict=True):
+        for token, span, added in zip(ids, spans, is_added, strict=True):
             piece = self.read_piece(token)
             pieces.append(piece if added else self._as_typed(piece, whole, span, pieces[-1:]))
         segments = encoding.get("token_type_ids") or ()
         segments = tuple(segments) if any(segments) else ()
         second = sentences.index(1) if 1 in sentences else None
-        return Encoded(tuple(pieces), segments, whole, tuple(spans), second, sum(in_frame))
+        return Encoded(tuple(pieces), segments, whole, tuple(spans), second, sum(is_added))
 
     def from_ids(self, ids: Sequence[int]) -> Encoded:
         pieces = map(self.read_piece, ids)
@@ -111,7 +118,7 @@ class HubTokenizer:
     def _as_typed(
         self, piece: Piece, text: str, span: Span | None, before: Sequence[Piece]
     ) -> Piece:
-        """Correct a piece of the user's text in the ways that its id alone cannot tell."""
+        """Restore what an id loses: the text behind an unknown token, and a leading space."""
         start, end = span or (0, 0)
         typed = text[start:end]
         spaced = start == 0 or text[start - 1].isspace() or typed.startswith(" ")
@@ -120,8 +127,8 @@ class HubTokenizer:
             return Piece(piece.id, space + piece.data)
         if piece.id == self._unknown_id and piece.data != typed.strip().encode():
             return Piece(piece.id, space + typed.strip().encode(), remark=piece.data.decode())
-        hides_its_space = self.is_wordpiece or piece.id in self.added
-        if hides_its_space and span and not piece.special and piece.data.strip():
+        loses_its_space = self.is_wordpiece or piece.id in self.added
+        if loses_its_space and span and not piece.special and piece.data.strip():
             return replace(piece, data=space + piece.data.lstrip())
         return piece
 

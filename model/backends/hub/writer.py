@@ -1,6 +1,5 @@
 """A transformers model that translates, continues or chats."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import torch
@@ -18,7 +17,8 @@ from model.backends.hub.tokenizer import HubTokenizer
 from model.probe import Probe
 from model.support.errors import HeedmapError
 from model.trace.probes import Experiment
-from model.trace.request import MAX_NEW_TOKENS, Message, Request, Switches
+from model.trace.records import Trace
+from model.trace.request import MAX_NEW_TOKENS, Message, Request
 
 USUAL_CONTINUATION, USUAL_REPLY = 20, 48
 
@@ -33,7 +33,10 @@ class HubWriter(HubBackend, Writer):
         if inner.chat_template:
             examples = (*CHAT_EXAMPLES, *self.description.examples)
             self.description = replace(self.description, chats=True, examples=examples)
-            if inner.eos_token_id not in (None, *self.end_ids):  # it closes each turn
+            if inner.eos_token_id not in (
+                None,
+                *self.end_ids,
+            ):  # the template ends each turn with it
                 self.end_ids += (inner.eos_token_id,)
         words = [word[0] for word in self.setting("bad_words_ids") if len(word) == 1]
         banned = {*words, *self.setting("suppress_tokens")} - {*self.end_ids}
@@ -58,9 +61,25 @@ class HubWriter(HubBackend, Writer):
             if request.chat:
                 messages = (*request.history, Message("user", request.text))
                 encoded = encode_chat(self.tokenizer, messages)
+                self._check_conversation(request, len(encoded.pieces))
+            elif self._is_templated(request.text):
+                encoded = self.tokenizer.encode(request.text, add_special_tokens=False)
             else:
                 encoded = self.encode(request)
         return self.reading(encoded, opening, forced)
+
+    def _check_conversation(self, request: Request, length: int) -> None:
+        most = self.description.max_tokens
+        if length > most and any(each.role == "user" for each in request.history):
+            raise HeedmapError(
+                f"The conversation is {length} tokens long, and Heedmap draws at most {most} for "
+                "this model. Remove an earlier turn, or start again."
+            )
+
+    def _is_templated(self, text: str) -> bool:
+        """What a chat template wrote has its start token already, and must not get a second."""
+        start = self.tokenizer.inner.bos_token
+        return bool(self.description.chats and start and text.startswith(start))
 
     def read_target(self, text: str) -> list[int]:
         if self.description.task == "translate":
@@ -85,13 +104,14 @@ class HubWriter(HubBackend, Writer):
             memory = self.runner.run({"encoder": ids}, probe, self.runner.stack("encoder"))[0]
         return Decoder(self.runner, memory, probe, cached=self.steps_exactly)
 
-    def layer_logits(
-        self, reading: Reading, ids: Sequence[int], keep: int, switches: Switches
-    ) -> Tensor:
+    def layer_logits(self, reading: Reading, trace: Trace) -> Tensor:
+        """This runs the model again, as its Trace holds attention and not each layer's output."""
         if self.lens is None:
             raise HeedmapError(self.hidden["lens"])
-        decoder = self.start(reading, Experiment(switches))
-        output = decoder.run(row_of(list(ids)), keep, output_hidden_states=True)
+        keep, written = len(trace.steps), trace.predicted[:-1]
+        ids = [*(piece.id for piece in reading.opening), *(token.id for token in written)]
+        decoder = self.start(reading, Experiment(trace.request.switches))
+        output = decoder.run(row_of(ids), keep, output_hidden_states=True)
         states = output.decoder_hidden_states if reading.source else output.hidden_states
         # The first state is the embeddings, and the last has been through the final norm already.
         earlier = [self.lens(state[:, -keep:]) for state in states[1:-1]]

@@ -38,7 +38,7 @@ def _is_column_name(cell: str) -> bool:
 
 
 def _ends_sentence(cell: str) -> bool:
-    return normalize(cell).endswith((".", "!", "?", "。", '"', "»"))
+    return normalize(cell.rstrip()[-8:]).endswith((".", "!", "?", "。", '"', "»"))
 
 
 def find_header(
@@ -62,7 +62,7 @@ def find_header(
             return index
         if sum(map(_ends_sentence, cells)) > 1:
             break  # the sentences have begun
-        texts_above |= sum(not is_bookkeeping(cell) for cell in cells) > 1
+        texts_above |= sum(not is_metadata(cell) for cell in cells) > 1
     if header:
         return wide[0]
     if len(wide) > 3 and not punctuated[0] and sum(punctuated) > 0.97 * (len(wide) - 1):
@@ -78,7 +78,7 @@ def usual_width(rows: Sequence[list[str]]) -> int:
     return max(widths, key=lambda width: (widths[width], -width), default=0)
 
 
-def is_bookkeeping(cell: str) -> bool:
+def is_metadata(cell: str) -> bool:
     """Empty, an id, a date, a link or Tatoeba's attribution."""
     return bool(_NOT_A_SENTENCE.fullmatch(cell.strip()))
 
@@ -108,9 +108,7 @@ def _text_columns(name: str, rows: Sequence[list[str]], width: int) -> list[int]
                 "or, if the numbers are one side of the pairs, say so with --columns 1,2."
             )
         return [0, 1]
-    texts = [
-        c for c in range(width) if sum(not is_bookkeeping(x) for x in cells[c]) > len(rows) / 5
-    ]
+    texts = [c for c in range(width) if sum(not is_metadata(x) for x in cells[c]) > len(rows) / 5]
     labels = [c for c in texts if _are_labels(cells[c])]
     varied = [c for c in texts if c not in labels]
     return varied if len(texts) > 2 and len(varied) >= 2 else texts
@@ -145,6 +143,7 @@ def choose_columns(
 
 def no_pairs(name: str) -> HeedmapError:
     return HeedmapError(
-        f"{name} has no two columns of sentences. Separate them with a tab, comma or semicolon, "
-        "name the layout with --format, or give a second, line-aligned file."
+        f"{name} has no two columns of sentences. Give each side a column of its own (in a text "
+        "file, after a tab, comma or semicolon), name the layout with --format, or give a second, "
+        "line-aligned file."
     )

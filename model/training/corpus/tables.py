@@ -49,7 +49,7 @@ def detect_format(name: str, text: str) -> str:
 
 
 def _filled_lines(name: str, text: str, mark: str) -> Iterator[tuple[int, str]]:
-    """A lone return ends a row only if there is a whole row, with its `mark`, on each side."""
+    """The lines that are not blank. A lone CR splits one only if every part contains `mark`."""
     for number, line in enumerate(checked_lines(name, text), 1):
         if line.strip():
             parts = list(filter(None, line.split("\r")))
@@ -104,9 +104,7 @@ def read_csv(name: str, text: str) -> Table:
 
 def table_by_name(records: list[tuple[int, dict[str, str] | str]], first: str = "") -> Table:
     seen = Counter(key for _, record in records if isinstance(record, dict) for key in record)
-    common = {
-        key for key, _ in seen.most_common(MOST_COLUMNS)
-    }  # so that odd keys cannot widen every row
+    common = {key for key, _ in seen.most_common(MOST_COLUMNS)}  # rare keys would widen every row
     fullest = max((r for _, r in records if isinstance(r, dict)), key=len, default={})
     names = [key for key in dict.fromkeys([first, *fullest, *seen]) if key in common]
     return Table(

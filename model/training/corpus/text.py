@@ -37,7 +37,7 @@ def decode(name: str, data: bytes, encoding: str | None, note: Callable[[str], o
     if not (encoding or data.isascii()) and not chosen.lower().startswith("utf"):
         note(f"{name} was read as {chosen}. If its letters look wrong, use --encoding.")
     text = re.sub(r"\r\r?\n", "\n", text.removeprefix("\ufeff").rstrip("\x1a\0"))
-    # Where lone returns are the rule, they end the lines. Elsewhere one may be inside a sentence.
+    # If CRs outnumber LFs, they are the line endings. Otherwise one may be inside a sentence.
     return text.replace("\r", "\n") if text.count("\r") > text.count("\n") else text
 
 

@@ -88,7 +88,7 @@ def read_tmx(name: str, data: bytes | None, text: str) -> Table:
         try:
             found = _parse(data or text)
         except (SAXParseException, ValueError, LookupError):
-            found = _parse(text)  # it knows no multi-byte encoding, and none that is undeclared
+            found = _parse(text)  # expat cannot read GBK and its like, or guess an encoding
     except SAXParseException as error:
         raise HeedmapError(
             f"{name}, line {error.getLineNumber()}, is not valid XML ({error.getMessage()}). Mend "

@@ -3,9 +3,29 @@
 // nginx refuses a request line of 8 kB, so the longest values are left out of such a link.
 const LONGEST_LINK = 8000;
 export const LEFT_OUT = "left_out";
-const WHOLE_LINK = "heedmap-link";
+const MEMORY = "heedmap-tab";
 const RETRY_MS = 1000;
 let retry = 0;
+
+/** What the page calls the parameters that can grow long. */
+const PLAIN_NAMES = /** @type {Record<string, string>} */ ({
+  text: "text",
+  pair: "second text",
+  system: "system prompt",
+  turns: "conversation",
+  target: "target",
+  forced: "forced output",
+  ablate: "list of heads that are off",
+  block: "list of blocked links",
+  text2: "text of side B",
+  answer: "answer",
+  against: "answer's rival",
+  other: "other text",
+  "lab.lines": "list of sentences",
+});
+
+/** @param {string} parameter */
+export const plainName = (parameter) => PLAIN_NAMES[parameter] ?? "typed text";
 
 /**
  * @param {string[][]} pairs
@@ -37,11 +57,13 @@ function withStorage(use) {
   }
 }
 
-/** This page's link. On a reload, that includes what the address had no room for. */
-export function openedLink() {
-  const link = new URLSearchParams(location.search);
-  const [short, whole] = JSON.parse(withStorage((kept) => kept.getItem(WHOLE_LINK)) ?? "[]");
-  return short === String(link) ? new URLSearchParams(whole) : link;
+/**
+ * What the tab held when it wrote this address. A reload thus loses nothing that a link leaves out.
+ * @param {string} address the query or the hash
+ */
+export function recall(address) {
+  const [written, memory] = JSON.parse(withStorage((kept) => kept.getItem(MEMORY)) ?? "[]");
+  return written === location.pathname + address ? memory : undefined;
 }
 
 /** @param {string} address */
@@ -57,21 +79,21 @@ function replace(address) {
   }
 }
 
-/** @typedef {{leftOut: string[], write(): void}} Address */
+/** @typedef {{leftOut: string[], write(): void}} Address `leftOut` is in plain words */
 
 /**
  * @param {"?" | "#"} mark what follows a "#" reaches no server, and so has no limit
  * @param {string[][]} pairs
+ * @param {() => object} memory for `recall`
  * @returns {Address}
  */
-export function addressOf(mark, pairs) {
+export function addressOf(mark, pairs, memory) {
   const used = `${location.origin}${location.pathname}?`.length;
   const { link, leftOut } = fitLink(pairs, mark === "#" ? Infinity : LONGEST_LINK - used);
   function write() {
-    if (leftOut.length) {
-      withStorage((kept) => kept.setItem(WHOLE_LINK, JSON.stringify([String(link), pairs])));
-    }
+    const written = location.pathname + mark + link;
+    withStorage((kept) => kept.setItem(MEMORY, JSON.stringify([written, memory()])));
     if (location.protocol !== "about:") replace(mark + link); // a notebook's frame has no address
   }
-  return { leftOut, write };
+  return { leftOut: [...new Set(leftOut.map(plainName))], write };
 }

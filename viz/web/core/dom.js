@@ -1,6 +1,6 @@
 // Building elements. Strings always become text nodes, so users' text is never markup.
 
-import { graft, listen, onPage, twinOf } from "./graft.js";
+import { listen, onPage, patchChildren, twinOf } from "./patch-dom.js";
 
 export const SVG = "http://www.w3.org/2000/svg";
 
@@ -84,6 +84,22 @@ export const scroller = (label, ...children) =>
   h("div", { class: "scroller", tabindex: 0, role: "group", "aria-label": label }, ...children);
 
 /**
+ * Scroll a box, and nothing around it, until these elements are in view, or else the first is.
+ * @param {Element} box
+ * @param {Element[]} elements
+ */
+export function centre(box, ...elements) {
+  const boxes = elements.map((element) => element.getBoundingClientRect());
+  const top = Math.min(...boxes.map((each) => each.top));
+  const bottom = Math.max(...boxes.map((each) => each.bottom));
+  if (bottom - top > box.clientHeight && elements.length > 1) return centre(box, elements[0]);
+  const frame = box.getBoundingClientRect();
+  const margin = box.querySelector("thead")?.clientHeight ?? 0; // a table's head and foot stay put
+  if (top >= frame.top + margin && bottom <= frame.bottom - margin) return;
+  box.scrollTop += (top + bottom) / 2 - frame.top - box.clientHeight / 2;
+}
+
+/**
  * @param {string} message
  * @param {"note" | "error" | "calm"} [tone]
  */
@@ -100,7 +116,7 @@ export function fill(element, ...children) {
   const [parent, fresh, active] = [onPage(element), nodes(children), document.activeElement];
   const hasFocus = active && active !== parent && parent.contains(active);
   const successor = hasFocus && twinOf(active, parent, fresh);
-  graft(parent, fresh);
+  patchChildren(parent, fresh);
   if (document.activeElement === active) return;
   if (successor instanceof HTMLElement || successor instanceof SVGElement) {
     successor.focus({ preventScroll: true });
@@ -131,7 +147,7 @@ export function isForControl(event) {
   if (event.ctrlKey || event.metaKey || event.altKey || event.defaultPrevented) return true;
   if (!(target instanceof Element)) return false;
   if (/^Arrow(Up|Down)$/.test(event.key) && target.matches(".scroller")) return true;
-  if (event.key === " " && target.closest("a")) return false; // a link ignores Space
+  if (event.key === " " && target.closest("a, [type=range]")) return false; // they ignore Space
   const presses = event.key === " " || event.key === "Enter";
   return !!target.closest(
     presses
@@ -171,6 +187,8 @@ export const afterPaint = () =>
     requestAnimationFrame(() => setTimeout(resolve));
     setTimeout(resolve, 100);
   });
+
+export const isTouch = () => matchMedia("(pointer: coarse)").matches;
 
 export const prefersStillness = () => matchMedia("(prefers-reduced-motion: reduce)").matches;
 

@@ -1,25 +1,12 @@
 // The Lab's switches and steering, as part of a request and in words.
 
-import { initialOf } from "./store.js";
+import { counted } from "./counted.js";
 
 export const SWITCH_NAMES = /** @type {Record<string, string>} */ ({
   positions: "no positional encoding",
   scaling: "no ÷ √dₖ",
   causal: "no causal mask",
 });
-export const NO_STEERING = initialOf(
-  "target",
-  "forced",
-  "strategy",
-  "temperature",
-  "top_k",
-  "top_p",
-  "seed",
-  "beams",
-  "length",
-  "prompt_only",
-);
-export const NO_EXPERIMENT = { ...NO_STEERING, ...initialOf("ablate", "block", "off") };
 
 /**
  * @param {State} state
@@ -57,7 +44,7 @@ function searchOf(
  */
 export const languagesOf = (about, { languages }) =>
   languages.length === 2 && languages.every((code) => about.languages.includes(code))
-    ? languages
+    ? /** @type {[string, string]} */ (languages)
     : null;
 
 /**
@@ -67,9 +54,16 @@ export const languagesOf = (about, { languages }) =>
 function framingOf(about, state) {
   const chat = about.chats && state.chat;
   const languages = languagesOf(about, state);
+  const history = [
+    ...(state.system.trim() ? [{ role: "system", content: state.system }] : []),
+    ...state.turns.flatMap(([message, reply]) => [
+      { role: "user", content: message },
+      { role: "assistant", content: reply },
+    ]),
+  ];
   return {
     ...(chat && { chat }),
-    ...(chat && state.system.trim() && { history: [{ role: "system", content: state.system }] }),
+    ...(chat && history.length && { history }),
     ...(languages && { languages }),
   };
 }
@@ -110,7 +104,9 @@ export function describe({ target, search = {}, switches = {} }, withLength = tr
     ),
     ...(target?.length ? ["output forced"] : []),
     ...(search.strategy === "sample" ? [`sampling, seed ${search.seed}`] : []),
-    ...(search.strategy === "beam" ? [`beam search, ${search.beams} beams`] : []),
-    ...(withLength && search.max_new_tokens ? [`at most ${search.max_new_tokens} tokens`] : []),
+    ...(search.strategy === "beam" ? [`beam search, ${counted(search.beams ?? 0, "beam")}`] : []),
+    ...(withLength && search.max_new_tokens
+      ? [`at most ${counted(search.max_new_tokens, "token")}`]
+      : []),
   ];
 }

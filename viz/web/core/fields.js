@@ -1,10 +1,15 @@
-// The sorts of value that a link can hold: each has a default, a parser and a spelling.
+// A field declares one choice: its default, its spelling in a link, and what it belongs to.
 
 /**
- * `parse` returns undefined for text that it cannot accept.
  * @template T
- * @typedef {{initial: T, parse(text: string): T | undefined, format(value: T): string,
- *   ofText?: boolean}} Field
+ * @typedef {object} Field
+ * @property {T} initial
+ * @property {(text: string) => T | undefined} parse undefined for text that it cannot accept
+ * @property {(value: T) => string} format
+ * @property {string[]} owners
+ * @property {(state: Record<string, any>) => boolean} shown
+ * @property {boolean} [lasting]
+ * @property {boolean} [typed]
  */
 
 const KINDS = /** @type {Kind[]} */ (["encoder", "decoder", "cross"]);
@@ -16,15 +21,35 @@ const KINDS = /** @type {Kind[]} */ (["encoder", "decoder", "cross"]);
  * @param {Field<T>["format"]} [format]
  * @returns {Field<T>}
  */
-export const field = (initial, parse, format = String) => ({ initial, parse, format });
+export function field(initial, parse, format = String) {
+  return { initial, parse, format, owners: [], shown: () => true };
+}
+
+// Whatever decides the tokens.
+const TEXT = ["model", "text", "chat", "system", "turns", "languages"];
 
 /**
- * A choice that belongs to one text, and is dropped when the text or the model changes.
+ * A new field that goes back to its default when an owner changes, unless that change names it.
  * @template T
  * @param {Field<T>} base
+ * @param {string[]} owners "model", "text", or the names of other fields
  * @returns {Field<T>}
  */
-export const ofText = (base) => ({ ...base, ofText: true });
+export function of(base, ...owners) {
+  return { ...base, owners: owners.flatMap((name) => (name === "text" ? TEXT : name)) };
+}
+
+/**
+ * A choice that is no part of a view, and so is left alone when a click opens one.
+ * @type {<T>(base: Field<T>) => Field<T>}
+ */
+export const lasting = (base) => ({ ...base, lasting: true });
+
+/**
+ * A choice that its page shows only at times, and that is in the link only then.
+ * @type {<T>(base: Field<T>, shown: Field<T>["shown"]) => Field<T>}
+ */
+export const shownIf = (base, shown) => ({ ...base, shown });
 
 /** @param {string} text */
 export const parseIndex = (text) => (/^\d{1,7}$/.test(text) ? Number(text) : undefined);
@@ -78,6 +103,12 @@ export const oneOf = (...options) => field(options[0], among(options));
 export const index = () => field(/** @type {number | null} */ (null), parseIndex);
 
 export const words = () => field("", (text) => text);
+
+/**
+ * The user's own words. If an experiment replaces them, Restore is offered.
+ * @type {() => Field<string>}
+ */
+export const typed = () => ({ ...words(), typed: true });
 
 export const flag = (initial = false) =>
   field(

@@ -208,6 +208,29 @@ export function fixed(value, digits = 2) {
   return (Number(text) === 0 ? text.replace("-", "") : text).replace("-", "−");
 }
 
+/**
+ * Whether the terms, as printed with these decimals, make their sum as it is printed.
+ * @param {number[]} terms
+ * @param {number} digits
+ */
+export const addsUp = (terms, digits) =>
+  fixed(sum(terms.map((term) => Number(term.toFixed(digits)))), digits) ===
+  fixed(sum(terms), digits);
+
+/**
+ * Round each term up or down so that they make their rounded sum (the largest remainder method).
+ * @param {number[]} terms
+ * @param {number} digits
+ */
+export function roundTogether(terms, digits) {
+  const scaled = terms.map((term) => term * 10 ** digits);
+  const floors = scaled.map(Math.floor);
+  const missing = Math.round(Number(sum(terms).toFixed(digits)) * 10 ** digits) - sum(floors);
+  const remainders = Float32Array.from(scaled, (each, i) => each - floors[i]);
+  const raised = topIndices(remainders, missing);
+  return floors.map((floor, i) => (floor + Number(raised.includes(i))) / 10 ** digits);
+}
+
 /** @param {number} count */
 export const grouped = (count) => count.toLocaleString("en-US");
 

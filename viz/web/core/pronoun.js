@@ -1,8 +1,4 @@
-// The "it" example, which the lesson and the Lab share.
+// The "it" example, which the lesson and the Lab share. Its sentences are PRONOUN_SENTENCES.
 
 /** The model in which a head really follows the last word. */
 export const BERT = "bert-base-uncased";
-
-/** @param {string} ending "tired" or "wide" */
-export const pronounSentence = (ending) =>
-  `The animal didn't cross the street because it was too ${ending}.`;

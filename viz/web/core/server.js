@@ -4,8 +4,8 @@ import { fromBase64, unpack } from "./wire.js";
 
 const CACHE_BYTES = 48e6;
 const RETRY_AFTER_MS = [200, 800, 2000];
-// Their answers change from one call to the next, or are kept by the Trace that asked.
-const UNCACHED = new Set(["train", "training", "stop", "arrays"]);
+// Their answers change from one call to the next, are kept by the Trace that asked, or are files.
+const UNCACHED = new Set(["train", "training", "stop", "arrays", "figure"]);
 
 /**
  * The same string for the same question, whatever the order of its keys.
@@ -21,11 +21,11 @@ function keyOf(question, args) {
 }
 
 /**
- * @param {Server["bytes"]} bytes
+ * @param {(question: string, args: object, signal?: AbortSignal) => Promise<ArrayBuffer>} bytes
  * @returns {Server}
  */
-function remembering(bytes) {
-  /** @type {Map<string, {answer: Promise<Answer>, size: number}>} */
+export function remembering(bytes) {
+  /** @type {Map<string, {answer: Promise<Answer<any>>, size: number, args: any, asking: AbortController}>} */
   const cache = new Map();
   /** @type {Server["ask"]} */
   function ask(question, args) {
@@ -33,12 +33,13 @@ function remembering(bytes) {
     const key = keyOf(question, args);
     let entry = cache.get(key);
     if (!entry) {
-      const answer = bytes(question, args).then((buffer) => {
+      const asking = new AbortController();
+      const answer = bytes(question, args, asking.signal).then((buffer) => {
         if (entry) entry.size = buffer.byteLength;
         return unpack(buffer);
       });
-      answer.catch(() => cache.delete(key));
-      entry = { answer, size: 0 };
+      answer.catch(() => asking.signal.aborted || cache.delete(key));
+      entry = { answer, size: 0, args, asking };
     }
     let total = 0;
     cache.delete(key);
@@ -48,7 +49,20 @@ function remembering(bytes) {
     cache.set(key, entry);
     return entry.answer;
   }
-  return { ask, bytes };
+  /** @type {Server["abort"]} */
+  function abort(request) {
+    for (const [key, { size, args, asking }] of cache) {
+      if (!size && keyOf("", args.request) === keyOf("", request)) {
+        cache.delete(key);
+        asking.abort();
+      }
+    }
+  }
+  /** @type {Server["forget"]} */
+  function forget(question) {
+    for (const key of cache.keys()) if (key.startsWith(`["${question}"`)) cache.delete(key);
+  }
+  return { ask, bytes, abort, forget };
 }
 
 /** No answer came. Unless the input was `refused`, asking again may bring one. */
@@ -60,6 +74,12 @@ export class Unanswered extends Error {
   constructor(message, refused) {
     super(message);
     this.refused = refused;
+  }
+}
+
+export class Unreachable extends Unanswered {
+  constructor() {
+    super("The server cannot be reached. Check that Heedmap is still running.", false);
   }
 }
 
@@ -78,6 +98,7 @@ async function attempt(url, options) {
     }
     return response.ok ? await response.arrayBuffer() : null;
   } catch {
+    options.signal?.throwIfAborted();
     return null;
   }
 }
@@ -87,10 +108,10 @@ async function attempt(url, options) {
  * @param {string} visitor
  */
 export function liveServer(root, visitor, delays = RETRY_AFTER_MS) {
-  return remembering(async (question, args) => {
+  return remembering(async (question, args, signal) => {
     const url = `${root}ask/${question}`;
     const headers = { "X-Heedmap-Visitor": visitor };
-    const options = { method: "POST", headers, body: JSON.stringify(args) };
+    const options = { method: "POST", headers, body: JSON.stringify(args), signal };
     let outcome = await attempt(url, options);
     for (const delay of delays) {
       if (outcome) break;
@@ -98,10 +119,7 @@ export function liveServer(root, visitor, delays = RETRY_AFTER_MS) {
       outcome = await attempt(url, options);
     }
     if (outcome instanceof ArrayBuffer) return outcome;
-    throw (
-      outcome ??
-      new Unanswered("The server cannot be reached. Check that Heedmap is still running.", false)
-    );
+    throw outcome ?? new Unreachable();
   });
 }
 

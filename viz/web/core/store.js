@@ -1,169 +1,223 @@
-// Every choice made in the browser, and its spelling in a link.
+// Every choice made in the browser. A choice lasts until something that it belongs to changes.
 
-import { LAB_CONTROLS, LAB_FIELDS, TRAIN_CONTROLS } from "../fields/lab.js";
-import { LESSON_CONTROLS, LESSON_FIELDS } from "../fields/lesson.js";
-import { REQUEST_FIELDS } from "../fields/request.js";
-import { VIEW_FIELDS } from "../fields/views.js";
-import { LEFT_OUT } from "./address.js";
+import { LAB_PLACES, TRAIN } from "../fields/lab.js";
+import { LESSON } from "../fields/lesson.js";
+import { REQUEST } from "../fields/request.js";
+import { DECODE, EXPLORE } from "../fields/views.js";
+import { LEFT_OUT, plainName } from "./address.js";
 
-const FIELDS = { ...VIEW_FIELDS, ...LESSON_FIELDS, ...LAB_FIELDS, ...REQUEST_FIELDS };
-// Controls of one page. They are spelled "page.name", and only in that page's link.
-const PAGE_FIELDS = { lesson: LESSON_CONTROLS, lab: LAB_CONTROLS, train: TRAIN_CONTROLS };
+/** @typedef {import("./fields.js").Field<any>} Field */
+/** @typedef {{page: string, model: string, text: string}} Where */
+/** @typedef {Record<string, {value: any, owners?: string}>} Values by field id */
+/**
+ * @typedef {typeof EXPLORE & typeof DECODE & typeof REQUEST & typeof LESSON & typeof TRAIN &
+ *   import("../fields/lab.js").LabFields} Fields
+ * @typedef {{[Name in keyof Fields]: Fields[Name]["initial"]}} State
+ */
+
+/**
+ * The fields of each page and Lab tool. Two places share a choice if they list the same field.
+ * @type {Record<string, Record<string, Field>>}
+ */
+export const PLACES = {
+  explore: { ...EXPLORE, ...REQUEST },
+  decode: { ...DECODE, ...REQUEST },
+  ...LAB_PLACES,
+  lesson: LESSON,
+  train: TRAIN,
+};
+/** @type {Record<string, Field>} each name's field in the first place that has it */
+const FIELDS = {};
+/** @type {Map<Field, string>} */
+const IDS = new Map();
+for (const [place, fields] of Object.entries(PLACES)) {
+  for (const [name, field] of Object.entries(fields)) {
+    FIELDS[name] ??= field;
+    if (!IDS.has(field)) IDS.set(field, `${place}/${name}`);
+  }
+}
+const idOf = (/** @type {Field} */ field) => String(IDS.get(field));
+const isSame = (/** @type {unknown[]} */ ...[a, b]) => JSON.stringify(a) === JSON.stringify(b);
 
 /** Every name that a link can hold. */
-export const PARAMETERS = [
-  ...["text", "pair", "model", LEFT_OUT],
-  ...Object.keys(FIELDS),
-  ...Object.entries(PAGE_FIELDS).flatMap(([page, fields]) =>
-    Object.keys(fields).map((name) => `${page}.${name}`),
-  ),
-];
-
-/** @typedef {Record<string, import("./fields.js").Field<any>>} Fields */
-/**
- * @template {Fields} F
- * @typedef {{[Name in keyof F]: F[Name]["initial"]}} ValuesOf
- */
-/** @typedef {keyof typeof PAGE_FIELDS} PageName */
-/**
- * @typedef {ValuesOf<typeof FIELDS> & {[P in PageName]: ValuesOf<(typeof PAGE_FIELDS)[P]>}} State
- */
-
-/** @param {Fields} fields */
-const defaults = (fields) =>
-  Object.fromEntries(Object.entries(fields).map(([name, { initial }]) => [name, initial]));
-
-const INITIAL = /** @type {State} */ ({
-  ...defaults(FIELDS),
-  ...Object.fromEntries(
-    Object.entries(PAGE_FIELDS).map(([page, fields]) => [page, defaults(fields)]),
-  ),
-});
-
-/**
- * @param {(keyof State)[]} names
- * @returns {Partial<State>}
- */
-export const initialOf = (...names) =>
-  Object.fromEntries(names.map((name) => [name, INITIAL[name]]));
+export const PARAMETERS = ["text", "pair", "model", "vocab", LEFT_OUT, ...Object.keys(FIELDS)];
 
 /**
  * @param {URLSearchParams} link
  * @returns {{choices: Partial<State>, ignored: string[]}}
  */
 export function readLink(link) {
-  /** @type {string[]} */
-  const ignored = [];
-  /**
-   * @param {Fields} fields
-   * @returns {Record<string, unknown>}
-   */
-  const read = (fields, prefix = "") =>
-    Object.fromEntries(
-      Object.entries(fields).flatMap(([name, { parse }]) => {
-        const text = link.get(prefix + name);
-        const value = text ? parse(text) : undefined;
-        if (text && value === undefined) ignored.push(prefix + name);
-        return value === undefined ? [] : [[name, value]];
-      }),
-    );
-  const choices = read(FIELDS);
-  for (const [page, fields] of Object.entries(PAGE_FIELDS)) {
-    const found = read(fields, `${page}.`);
-    if (Object.keys(found).length) choices[page] = { ...defaults(fields), ...found };
-  }
-  return { choices, ignored };
+  const read = Object.entries(FIELDS)
+    .filter(([name]) => link.get(name))
+    .map(([name, { parse }]) => [name, parse(String(link.get(name)))]);
+  return {
+    choices: Object.fromEntries(read.filter(([, value]) => value !== undefined)),
+    ignored: read.filter(([, value]) => value === undefined).map(([name]) => name),
+  };
 }
 
 /**
- * Only what differs from the default.
- * @param {State} state
- * @param {string} page
+ * The choices among these fields that are on screen, and differ from the default.
+ * @param {Record<string, any>} state
+ * @param {Record<string, Field>} fields
  */
-export function writeLink(state, page) {
-  /**
-   * @param {Fields} fields
-   * @param {Record<string, unknown>} values
-   */
-  const write = (fields, values, prefix = "") =>
-    Object.entries(fields)
-      .filter(([name, { initial }]) => JSON.stringify(values[name]) !== JSON.stringify(initial))
-      .map(([name, { format }]) => [prefix + name, format(values[name])]);
-  const own = /** @type {PageName} */ (page);
-  return [...write(FIELDS, state), ...write(PAGE_FIELDS[own] ?? {}, state[own], `${page}.`)];
+export const writeLink = (state, fields) =>
+  Object.entries(fields)
+    .filter(([name, { initial, shown }]) => !isSame(state[name], initial) && shown(state))
+    .map(([name, { format }]) => [name, format(state[name])]);
+
+/** @type {<Page extends string>(page: Page, state: State) => Controls<Page>} */
+export function controlsOf(page, state) {
+  const own = Object.entries(state).filter(([name]) => name.startsWith(`${page}.`));
+  return /** @type {any} */ (Object.fromEntries(own.map(([name, v]) => [name.split(".")[1], v])));
 }
 
+/** @type {<Page extends string>(page: Page, controls: Partial<Controls<Page>>) => Partial<State>} */
+export const prefixed = (page, controls) =>
+  Object.fromEntries(Object.entries(controls).map(([name, value]) => [`${page}.${name}`, value]));
+
 export class Store {
-  /** @param {URLSearchParams} link */
-  constructor(link) {
+  /** @type {Values} the choices of every place, each with what its owners were when it was made */
+  values = {};
+  /** @type {Record<string, [string, string]>} by lesson step: the question, and the guess */
+  guesses = {};
+  /** The current place's choices. Any other name has its default. */
+  state = /** @type {State} */ ({});
+  /** @type {string[]} what to tell the reader about the link they opened */
+  notes = [];
+  fromLink = true;
+  onChange = () => {};
+  onQuietChange = () => {};
+
+  /**
+   * @param {URLSearchParams} link
+   * @param {Where} where
+   * @param {boolean} [lacksModel] whether `where` has another model in place of the link's
+   */
+  constructor(link, where, lacksModel) {
     const { choices, ignored } = readLink(link);
-    /** @type {State} */
-    this.state = { ...INITIAL, ...choices };
-    this.fromLink = true;
-    this.onChange = () => {};
-    this.onQuietChange = () => {};
     const missing = PARAMETERS.filter((name) => link.get(LEFT_OUT)?.split(",").includes(name));
-    if (missing.includes("text")) this.forgetText();
-    /**
-     * What to tell the reader about the link they opened.
-     * @type {string[]}
-     */
-    this.notes = [];
+    // Moving on from what the link lacks drops the choices that belong to it.
+    this.where = { ...where };
+    if (lacksModel) this.where.model = "?";
+    if (missing.includes("text")) this.where.text = "?";
+    this.apply(choices);
+    this.move(where);
     if (ignored.length) {
       this.notes.push(
         `Part of this link could not be read, and was ignored: ${ignored.join(", ")}.`,
       );
     }
-    if (missing.length) {
-      this.notes.push(
-        `This link's ${missing.join(" and ")} was too long for it, and was left out.`,
-      );
+    for (const name of new Set(missing.map(plainName))) {
+      this.notes.push(`This link's ${name} was too long for it, and was left out.`);
     }
   }
 
-  /** @param {Partial<State>} changes */
-  set(changes) {
-    this.state = { ...this.state, ...changes };
+  /** Those of the current page or tool. */
+  get fields() {
+    const { page } = this.where;
+    return PLACES[(page === "lab" && this.valueOf(FIELDS.tool)) || page];
+  }
+
+  get link() {
+    return writeLink(this.state, this.fields);
+  }
+
+  /** @param {Field} field */
+  valueOf(field) {
+    return this.values[idOf(field)]?.value ?? field.initial;
+  }
+
+  /** @param {Field} field */
+  ownersOf({ owners }) {
+    const now = owners.map((name) =>
+      name === "model" || name === "text"
+        ? this.where[name]
+        : this.valueOf(this.fields[name] ?? FIELDS[name]),
+    );
+    return JSON.stringify(now);
+  }
+
+  /** @param {Field} field */
+  isStale(field) {
+    const owners = this.values[idOf(field)]?.owners;
+    return !!owners && owners !== this.ownersOf(field);
+  }
+
+  /**
+   * Make these choices, and drop the others of this place whose owners have changed.
+   * @param {Partial<State>} choices
+   */
+  apply(choices) {
+    if (choices.tool !== undefined) this.values[idOf(FIELDS.tool)] = { value: choices.tool };
+    const { fields, values } = this;
+    const named = Object.entries(choices).map(([name, value]) => {
+      const field = fields[name] ?? FIELDS[name];
+      values[idOf(field)] = { value };
+      return field;
+    });
+    // A dropped choice may itself be an owner.
+    for (let stale; (stale = Object.values(fields).find((field) => this.isStale(field)));) {
+      delete values[idOf(stale)];
+    }
+    for (const field of named) values[idOf(field)].owners = this.ownersOf(field);
+    this.state = /** @type {State} */ (
+      Object.fromEntries(
+        Object.entries(FIELDS).map(([name, { initial }]) => [
+          name,
+          name in fields ? this.valueOf(fields[name]) : initial,
+        ]),
+      )
+    );
+  }
+
+  /** @param {Partial<State>} choices */
+  set(choices) {
+    this.apply(choices);
     this.notes = [];
     this.onChange();
   }
 
   /**
-   * With no redraw, and leaving the notes.
-   * @param {Partial<State>} changes
-   */
-  setQuietly(changes) {
-    this.state = { ...this.state, ...changes };
-  }
-
-  /**
-   * Change a page's own controls.
-   * @template {PageName} P
-   * @param {P} page
-   * @param {Partial<State[P]>} changes
-   */
-  adjust(page, changes) {
-    this.set({ [page]: { ...this.state[page], ...changes } });
-  }
-
-  /**
    * The same with no redraw, which would end a drag or lose the caret.
-   * @template {PageName} P
-   * @param {P} page
-   * @param {Partial<State[P]>} changes
+   * @param {Partial<State>} choices
    */
-  adjustQuietly(page, changes) {
-    this.setQuietly({ [page]: { ...this.state[page], ...changes } });
+  setQuietly(choices) {
+    this.apply(choices);
     this.onQuietChange();
   }
 
-  /** Drop the choices that belong to one text. */
-  forgetText() {
-    const reset = (/** @type {Fields} */ fields) =>
-      defaults(Object.fromEntries(Object.entries(fields).filter(([, { ofText }]) => ofText)));
-    this.set(reset(FIELDS));
-    for (const [page, fields] of Object.entries(PAGE_FIELDS)) {
-      this.adjust(/** @type {PageName} */ (page), reset(fields));
+  /**
+   * Go to another page, model or text.
+   * @param {Where} where
+   * @param {Partial<State>} [view] names the whole view there: the rest goes back to its default
+   */
+  move(where, view) {
+    if (!isSame(where, this.where)) this.notes = [];
+    this.where = where;
+    if (view) {
+      if (where.page === "lab") this.apply({ tool: view.tool ?? "" });
+      for (const field of Object.values(this.fields)) {
+        if (!field.lasting) delete this.values[idOf(field)];
+      }
+    }
+    this.apply(view ?? {});
+  }
+
+  /** @returns {string[]} what is typed into any place's boxes */
+  get typed() {
+    const fields = [...IDS.keys()].filter((field) => field.typed && !this.isStale(field));
+    return fields.map((field) => this.valueOf(field)).filter(Boolean);
+  }
+
+  /**
+   * Bring back from a copy of `values` all that an experiment can replace.
+   * @param {Values} saved
+   */
+  restore(saved) {
+    const inLab = Object.values(LAB_PLACES).flatMap(Object.values);
+    for (const [field, id] of IDS) {
+      if (field.owners.includes("model") || inLab.includes(field)) this.values[id] = saved[id];
     }
   }
 }

@@ -1,15 +1,17 @@
 // Colour scales. The roles' colours (query, key, value…) are in styles/base.css.
 
+import { WEIGHT_SCALE } from "../generated/limits.js";
+
 const SCALES = {
   // Lightness runs one way along each scale, so they read without colour vision too.
   light: {
-    weight: ["#f6fafb", "#b5e3dc", "#62c1c6", "#2497bd", "#1f64a9", "#1c3a87", "#0b1d51"],
+    weight: WEIGHT_SCALE.colours,
     signed: ["#1c5aa6", "#79b1d9", "#f5f5f3", "#ee9a72", "#b3202c"],
     text: "#17222e",
     muted: "#526170",
     line: "#d5dde5",
     card: "#ffffff",
-    masked: "#d9dce0",
+    masked: WEIGHT_SCALE.masked,
     broken: "#c81e5b",
     accent: "#c2410c",
     heads: [
@@ -54,7 +56,7 @@ const SCALES = {
   },
 };
 // Most weights are small, so the weight scale spends more of its colours near zero.
-const STOPS = { weight: [0, 0.1, 0.25, 0.42, 0.6, 0.8, 1], signed: [0, 0.25, 0.5, 0.75, 1] };
+const STOPS = { weight: WEIGHT_SCALE.stops, signed: [0, 0.25, 0.5, 0.75, 1] };
 
 /** @typedef {"weight" | "signed"} Scale */
 

@@ -1,11 +1,11 @@
 // A Trace in the browser: its header, its arrays, and the weights computed from them.
 
+import { THUMBNAIL_NAN } from "../generated/limits.js";
 import { headName, t } from "./captions.js";
 import { at, attend, clamp, matrix, multiply, normalizeRows, range } from "./math.js";
 
 const CACHED_FLOATS = 24e6;
 const MOST_HEADS_AT_ONCE = 32;
-export const THUMBNAIL_NAN = 255; // the levels below it are weights
 
 export class Trace {
   /**
@@ -20,13 +20,12 @@ export class Trace {
   /**
    * @param {Server} server
    * @param {{model: string, request: ModelRequest}} origin
-   * @param {Answer} answer
+   * @param {Answer<TraceHeader>} answer
    */
   constructor(server, origin, answer) {
     this.server = server;
     /** The arguments that identify this trace in any further question. */
     this.origin = origin;
-    /** @type {TraceHeader} */
     this.info = answer.header;
     this.kinds = /** @type {Kind[]} */ (Object.keys(this.info.kinds));
     this.delivered = answer.arrays;
@@ -73,15 +72,15 @@ export class Trace {
 
   /**
    * The nearest valid choice, so that it survives a change of model.
-   * @param {Partial<Pick<State, "kind" | "layer" | "head">>} wish
+   * @param {Partial<Pick<State, "kind" | "layer" | "head">>} wanted
    * @returns {Choice}
    */
-  resolve(wish) {
+  resolve(wanted) {
     const { opening } = this.info;
-    const kind = wish.kind && this.kinds.includes(wish.kind) ? wish.kind : opening.kind;
+    const kind = wanted.kind && this.kinds.includes(wanted.kind) ? wanted.kind : opening.kind;
     const { numbers, byLayer } = this.info.kinds[kind];
-    const layer = numbers.findLast((each) => each <= (wish.layer ?? opening.layer)) ?? numbers[0];
-    const head = wish.head ?? opening.head;
+    const layer = numbers.findLast((each) => each <= (wanted.layer ?? opening.layer)) ?? numbers[0];
+    const head = wanted.head ?? opening.head;
     return { kind, layer, head: head === "mean" ? head : clamp(head, 0, byLayer[layer].heads - 1) };
   }
 
@@ -219,7 +218,7 @@ export class Trace {
   }
 
   /**
-   * Fetch a mean's heads in one request, and not in one each.
+   * Fetch all the heads of a mean in one request.
    * @param {Choice} choice
    */
   async fetchTogether(choice) {

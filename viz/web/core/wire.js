@@ -13,7 +13,7 @@ function halfToFloat(bits) {
 
 /**
  * @param {ArrayBuffer} buffer
- * @returns {Answer}
+ * @returns {Answer<any>} `Server.ask` gives the header its question's type
  */
 export function unpack(buffer) {
   const length = new DataView(buffer).getUint32(0, true);

@@ -1,5 +1,6 @@
 // Tokens as the rows and columns of a picture: merged into words, or with some hidden.
 
+import { isPhrase } from "./chinese.js";
 import { at, matrix, normalizeRows, range, sum } from "./math.js";
 
 /**
@@ -11,28 +12,31 @@ import { at, matrix, normalizeRows, range, sum } from "./math.js";
 const UNSPACED = /[\p{sc=Han}\p{scx=Hira}\p{scx=Kana}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmr}\p{sc=Mymr}]/u;
 
 /**
- * The label, with a dot in front when it continues a word.
+ * The label, with a dot in front when it continues a word, unless nearly all would.
  * @param {Token} token
  */
-export const marked = (token) => (token.continues ? "·" : "") + token.label;
+export const marked = (token) => (token.continues && !token.character ? "·" : "") + token.label;
 
 /**
  * For each token, whether it belongs to the word before it. In scripts that put no spaces between
- * words, the browser's dictionary decides.
+ * words, tokens join where together they are exactly one word of the browser's dictionary.
  * @param {Token[]} tokens
  */
 function continuations(tokens) {
   const text = tokens.map((token) => token.text).join("");
   if (!UNSPACED.test(text) || !Intl.Segmenter) return tokens.map((token) => token.continues);
   const words = new Intl.Segmenter("zh", { granularity: "word" }).segment(text);
-  const starts = new Set(Array.from(words, ({ index }) => index));
   let end = 0;
+  const starts = tokens.map((token) => (end += token.text.length) - token.text.length);
+  const pastSpaces = starts.map((start) => start + Number(text[start] === " "));
+  const edges = new Set([...starts, ...pastSpaces, end]);
   return tokens.map((token, index) => {
-    const start = end;
-    end += token.text.length;
+    const start = starts[index];
     const between = [text[start - 1], token.text[0]].every((each) => each && UNSPACED.test(each));
-    if (!between || token.special || tokens[index - 1].special) return token.continues;
-    return !starts.has(start);
+    const word = words.containing(start);
+    if (!word || !between || token.special || tokens[index - 1].special) return token.continues;
+    const isWhole = edges.has(word.index) && edges.has(word.index + word.segment.length);
+    return word.index < start && isWhole && !isPhrase(word.segment);
   });
 }
 
@@ -134,21 +138,23 @@ export function boundary(groups, token) {
 }
 
 /**
- * A token worth opening on: the longest whole word, or failing that the first.
+ * A token worth opening on: the longest whole word, or failing that the start of the first.
  * @param {Token[]} tokens
  */
 export function interestingToken(tokens) {
-  const size = (/** @type {number} */ i) =>
-    tokens[i].special || tokens[i].template || tokens[i].continues || tokens[i + 1]?.continues
-      ? 0
-      : tokens[i].label.length;
+  /** @param {number} i */
+  function size(i) {
+    const { special, template, continues, label } = tokens[i];
+    if (special || template || continues || !/[\p{L}\p{N}]/u.test(label)) return 0;
+    return tokens[i + 1]?.continues ? 0.5 : label.length;
+  }
   return [...tokens.keys()].reduce((best, index) => (size(index) > size(best) ? index : best), 0);
 }
 
 /**
  * The chosen token if this text has it.
- * @param {number | null} wish
+ * @param {number | null} wanted
  * @param {Token[]} tokens
  */
-export const resolveToken = (wish, tokens) =>
-  wish !== null && wish < tokens.length ? wish : interestingToken(tokens);
+export const resolveToken = (wanted, tokens) =>
+  wanted !== null && wanted < tokens.length ? wanted : interestingToken(tokens);

@@ -15,14 +15,15 @@ export const shorten = (text) =>
 /**
  * Positions are categories named "0", "1"… with the tokens as aliases. Repeated words then stay
  * apart, digits do not become a scale, and zooming into a long axis brings back every label.
- * Labels shrink a little before any is left out.
+ * Labels shrink a little before any is left out, and the chosen one never is.
  * @param {string[]} labels
  * @param {number} cell the room that each has
  * @param {boolean} zooms
  * @param {number} size
  */
-export function axis(labels, cell, zooms, size) {
+export function axis(labels, cell, zooms, size, chosen = 0) {
   const fitting = Math.min(size, 1.05 * cell);
+  const stride = fitting >= SMALLEST_LABEL ? 1 : Math.ceil((1.05 * size) / cell);
   return {
     type: "category",
     categoryorder: "array",
@@ -32,7 +33,9 @@ export function axis(labels, cell, zooms, size) {
     zeroline: false,
     ticks: "",
     fixedrange: !zooms,
-    ...(fitting >= SMALLEST_LABEL && { dtick: 1, tickfont: { size: fitting } }),
+    tick0: Math.max(0, chosen) % stride,
+    dtick: stride,
+    tickfont: { size: stride > 1 ? size : fitting },
   };
 }
 
@@ -51,7 +54,10 @@ export function measure(host, spec) {
     );
   const available = widthOf(host);
   const narrow = available < 30 * size;
-  const asides = available > 44 * size && values.rows <= LONG_AXIS ? spec.asides : undefined;
+  const asides =
+    available > 44 * size && values.rows <= LONG_AXIS && !spec.quietAsides
+      ? spec.asides
+      : undefined;
   const rows = spec.rows.map(
     (label, i) => shorten(label) + (asides ? `  (${shorten(asides[i])})` : ""),
   );

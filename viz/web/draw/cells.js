@@ -1,13 +1,15 @@
 // What is drawn over a heatmap: its grid, numbers, outlines and axis titles.
 // Plotly can draw them all, but only along with everything else, and its titles stay put in a zoom.
 
+import { t } from "../core/captions.js";
 import { fill, svg, textWidth } from "../core/dom.js";
 import { clamp, range } from "../core/math.js";
 import { insertLayer } from "./plotly-internals.js";
 
 /**
  * One axis: where it lies in the plot, and the cells in view, which a zoom changes.
- * @typedef {{start: number, length: number, from: number, to: number}} Span
+ * @typedef {{start: number, length: number, from: number, to: number, stride: number}} Span one cell
+ *   in `stride` has a label
  * @typedef {{width: number, height: number, family: string, x: Span, y: Span}} Frame
  */
 
@@ -113,14 +115,16 @@ export function markCells(host, frame, spec, textSize) {
   const edge = 0.75 * textSize;
   const { row, col } = divide ?? {};
   /**
-   * Beside a short axis, "Key: the token looked at" is just "Key".
+   * Beside a short axis, "Key: the token looked at" is just "Key". Either says if labels are left out.
    * @param {string} title
    * @param {Span} span
    */
-  const fitted = (title, { length }) =>
-    textWidth(title, `${textSize}px ${frame.family}`) < length + textSize
-      ? title
-      : title.split(/[:：]/)[0];
+  function fitted(title, { length, stride: count }) {
+    const [whole, short] = [title, title.split(/[:：]/)[0]].map((each) =>
+      count > 1 ? t("axis.thinned", { title: each, count }) : each,
+    );
+    return textWidth(whole, `${textSize}px ${frame.family}`) < length + textSize ? whole : short;
+  }
 
   fill(
     layerOf(host, "marks", frame, textSize),

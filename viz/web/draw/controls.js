@@ -70,6 +70,16 @@ export function checkbox(label, checked, onChange, disabled = false) {
 }
 
 /**
+ * One of the boxes after a shared "Hide", which a screen reader hears in each.
+ * @type {typeof checkbox}
+ */
+export function hidingBox(name, checked, onChange) {
+  const box = checkbox(name, checked, onChange);
+  box.querySelector("input")?.setAttribute("aria-label", `Hide ${name}`);
+  return box;
+}
+
+/**
  * Buttons of which one is down.
  * @template T
  * @param {string} label

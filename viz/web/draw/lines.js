@@ -1,7 +1,7 @@
 // Lines between two columns of tokens.
 
 import { t } from "../core/captions.js";
-import { em, fill, scroller, svg, textWidth, widthOf } from "../core/dom.js";
+import { centre, em, fill, scroller, svg, textWidth, widthOf } from "../core/dom.js";
 import { clamp, fixed } from "../core/math.js";
 
 const FAINTEST = 0.02;
@@ -10,10 +10,13 @@ const MOST_LINES = 2500;
 /**
  * @param {HTMLElement} host
  * @param {{rows: string[], cols: string[], layers: {weights: Matrix, colour: string}[], height:
- *   number, only?: number, onClick?: (row: number) => void} &
- *   Pick<import("./heatmap.js").HeatmapSpec, "dimmed" | "divide">} spec
+ *   number, only?: number, lit?: number[], onClick?: (row: number) => void} &
+ *   Pick<import("./heatmap.js").HeatmapSpec, "dimmed" | "divide">} spec `lit` is the query and
+ *   the key to keep in view
  */
-export function drawLines(host, { rows, cols, layers, height, only, onClick, dimmed, divide }) {
+export function drawLines(host, spec) {
+  const { rows, cols, layers, height, only, onClick, dimmed, divide } = spec;
+  const [litRow, litCol] = spec.lit ?? [only];
   const size = em(host);
   const font = `${size}px ${getComputedStyle(host).fontFamily}`;
   const width = Math.min(widthOf(host) - 16, 46 * size);
@@ -32,7 +35,11 @@ export function drawLines(host, { rows, cols, layers, height, only, onClick, dim
   const left = room(rows);
   const right = width - room(cols) - 2.6 * size;
   const middle = (left + right) / 2;
-  const y = (/** @type {number} */ index) => top + (index + 0.5) * pitch;
+  // Where the two are too far apart to be seen at once, one column slides down to meet the other.
+  const apart = (litRow ?? 0) - (litCol ?? litRow ?? 0);
+  const slide = (Math.abs(apart) + 2) * pitch > height ? apart : 0;
+  const rowY = (/** @type {number} */ r) => top + (r + 0.5 + Math.max(0, -slide)) * pitch;
+  const colY = (/** @type {number} */ c) => top + (c + 0.5 + Math.max(0, slide)) * pitch;
 
   const links = layers
     .flatMap(({ weights, colour }, index) => {
@@ -65,7 +72,7 @@ export function drawLines(host, { rows, cols, layers, height, only, onClick, dim
       strokes,
       shown.map((link) =>
         svg("path", {
-          d: `M${left},${y(link.row)}C${middle},${y(link.row)} ${middle},${y(link.col)} ${right},${y(link.col)}`,
+          d: `M${left},${rowY(link.row)}C${middle},${rowY(link.row)} ${middle},${colY(link.col)} ${right},${colY(link.col)}`,
           transform: `translate(0 ${link.shift})`,
           stroke: link.colour,
           opacity: 0.15 + 0.85 * link.weight ** 0.7,
@@ -77,7 +84,7 @@ export function drawLines(host, { rows, cols, layers, height, only, onClick, dim
       numbers.map((link) =>
         svg(
           "text",
-          { x: width, y: y(link.col), class: "quiet", "text-anchor": "end" },
+          { x: width, y: colY(link.col), class: "quiet", "text-anchor": "end" },
           fixed(link.weight),
         ),
       ),
@@ -92,10 +99,11 @@ export function drawLines(host, { rows, cols, layers, height, only, onClick, dim
   function token(label, index, isQuery) {
     const enter = () => isolate(isQuery ? { row: index } : { col: index });
     const leave = () => isolate({ row: only });
+    const y = isQuery ? rowY : colY;
     return svg(
       "g",
       {
-        class: `line-token ${isQuery && index === only ? "lit" : ""}`,
+        class: `line-token ${index === (isQuery ? litRow : litCol) ? "lit" : ""}`,
         onmouseenter: enter,
         onmouseleave: leave,
         onclick: () => isQuery && onClick?.(index),
@@ -125,14 +133,15 @@ export function drawLines(host, { rows, cols, layers, height, only, onClick, dim
     {
       class: "lines",
       width,
-      height: y(Math.max(rows.length, cols.length) - 0.5),
+      height: Math.max(rowY(rows.length - 0.5), colY(cols.length - 0.5)),
       role: "img",
       "aria-label": t("lines.label"),
     },
     svg("text", { x: left - 8, y: 0.7 * size, "text-anchor": "end", class: "role-q" }, t("query")),
     svg("text", { x: right + 8, y: 0.7 * size, class: "role-k" }, t("key")),
-    divide?.row && svg("path", { class: "divide", d: `M0 ${y(divide.row - 0.5)}H${left}` }),
-    divide?.col && svg("path", { class: "divide", d: `M${right} ${y(divide.col - 0.5)}H${width}` }),
+    divide?.row && svg("path", { class: "divide", d: `M0 ${rowY(divide.row - 0.5)}H${left}` }),
+    divide?.col &&
+      svg("path", { class: "divide", d: `M${right} ${colY(divide.col - 0.5)}H${width}` }),
     strokes,
     rows.map((label, i) => token(label, i, true)),
     cols.map((label, i) => token(label, i, false)),
@@ -143,4 +152,5 @@ export function drawLines(host, { rows, cols, layers, height, only, onClick, dim
   box.style.maxHeight = `${height}px`;
   fill(host, box);
   box.scrollTop = scrolled;
+  if (litRow !== undefined) centre(box, ...box.querySelectorAll(".lit"));
 }

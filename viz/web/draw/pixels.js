@@ -5,7 +5,7 @@ import { at, clamp, fixed, fromRows, largestMagnitude } from "../core/math.js";
 import { rgb, theme } from "../core/theme.js";
 
 /**
- * @typedef {{scale?: import("../core/theme.js").Scale, limit?: number, mask?: Matrix | null}} Look
+ * @typedef {{scale?: import("../core/theme.js").Scale, limit?: number, mask?: Matrix | null}} Style
  */
 
 /**
@@ -44,7 +44,7 @@ export function colourLimit(...arrays) {
 
 /**
  * @param {Matrix} values
- * @param {Look} [look]
+ * @param {Style} [style]
  */
 export function pixels(
   values,

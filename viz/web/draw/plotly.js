@@ -9,7 +9,7 @@ const CONFIG = {
   displaylogo: false,
   showSendToCloud: false,
   showTips: false,
-  doubleClick: "reset",
+  doubleClick: false,
 };
 
 /** @type {Promise<unknown>} */

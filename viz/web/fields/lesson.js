@@ -1,18 +1,22 @@
-// What the lesson keeps in a link. The names and spellings are a promise: see docs/links.md.
+// The lesson's choices. docs/links.md promises the names that have no dot.
 
 import {
   among,
   field,
   flag,
   index,
+  lasting,
   number,
   numbers,
-  ofText,
+  of,
   oneOf,
+  shownIf,
+  typed,
   words,
 } from "../core/fields.js";
+import { HEADS_OFF, LANGUAGES, SHUFFLES } from "../generated/limits.js";
+import { BARE, DECODE } from "./views.js";
 
-export const SHUFFLES = 4; // viz/export/lesson.py records this many; a test compares the two
 export const PENCIL_LIMIT = 99;
 // The pencil-and-paper example's Q, K and V, each three tokens by four numbers.
 const PENCIL = [
@@ -21,42 +25,61 @@ const PENCIL = [
   [4, 0, 0, 2, 0, 4, 2, 0, 2, 2, 0, 0],
 ];
 
-export const LESSON_FIELDS = { at: words(), lang: oneOf("en", "zh", "ko"), present: flag() };
+const CHAPTER = "lesson.chapter";
 
-// Spelled "lesson.name", and only in the lesson's link.
-export const LESSON_CONTROLS = {
-  demo: ofText(flag()),
-  widths: numbers([4, 4, 6], 1, 8, 1),
-  doublings: number(0, -4, 4, 0.25),
-  pencil: numbers(PENCIL.flat(), -PENCIL_LIMIT, PENCIL_LIMIT),
-  pencil_tokens: number(2, 2, 3, 1),
-  pencil_query: number(0, 0, 2, 1),
-  ending: oneOf("tired", "wide"),
-  heads: oneOf("one", "two", "all"),
-  bert: flag(),
-  positions: flag(),
-  shuffle: number(0, 0, SHUFFLES - 1, 1),
-  length: number(20, 4, 128, 1),
-  width: number(512, 8, 512, 8),
-  log_base: number(4, 1, 5, 0.25),
-  layout: oneOf("interleaved", "concatenated"),
-  dimension: index(),
-  scheme: oneOf("sinusoidal", "learned", "relative", "rotary"),
-  stage: oneOf("scores", "masked", "weights"),
-  masked: flag(),
-  reference: ofText(words()),
-  run: ofText(index()),
-  sinks: field(/** @type {Kind} */ ("cross"), among(/** @type {Kind[]} */ (["encoder", "cross"]))),
-  temperature: number(1, 0.1, 3),
-  top_k: number(3, 1, 50, 1),
-  top_p: number(0.9, 0.05, 1),
-  log_tokens: number(13, 6, 20, 1),
-  sizes: numbers([30, 9, 3, 64], 1, 128, 1), // the chat model's; a test compares them
-  window: number(4, 1, 16, 1),
-  blocks: ofText(index()),
-  query_at: index(),
-  key_at: index(),
-  shift: number(0, 0, 300, 1),
-  phrase: words(),
-  heads_off: field(8, among([2, 4, 8, 16])), // as in model/analysis/copying.py
+/**
+ * What the reader types is kept, and is in the link of the steps that show it.
+ * @type {<T>(base: import("../core/fields.js").Field<T>, ...steps: string[]) => typeof base}
+ */
+const typedAt = (base, ...steps) => shownIf(lasting(base), ({ at }) => steps.includes(at));
+
+export const LESSON = {
+  at: words(),
+  lang: lasting(oneOf(...LANGUAGES)),
+  present: lasting(flag()),
+  bare: BARE,
+  speed: DECODE.speed,
+  [CHAPTER]: shownIf(index(), () => false), // set on entering a chapter; a link has `at`
+  // With none of these chosen, each step opens where its point shows best.
+  layer: of(DECODE.layer, CHAPTER, "lesson.bert"),
+  head: of(DECODE.head, CHAPTER),
+  token: of(index(), "text", CHAPTER, "lesson.demo"),
+  step: of(index(), "text", CHAPTER),
+  bar_temperature: of(DECODE.bar_temperature, "at"),
+  "lesson.cut": of(index(), "at"),
+  "lesson.sense": of(number(1, 0, 1, 1), "at"),
+  "lesson.demo": of(oneOf("", "0", "1"), "text", CHAPTER), // unchosen, a lone word gives way to it
+  "lesson.widths": of(numbers([4, 4, 6], 1, 8, 1), "at"),
+  "lesson.doublings": of(number(0, -4, 4, 0.25), "at"),
+  "lesson.pencil": typedAt(numbers(PENCIL.flat(), -PENCIL_LIMIT, PENCIL_LIMIT), "pencil"),
+  "lesson.pencil_tokens": of(number(2, 2, 3, 1), "at"),
+  "lesson.pencil_query": of(number(0, 0, 2, 1), "at"),
+  "lesson.shown": of(flag(), "text", "at", "step", "lesson.pencil_tokens", "lesson.pencil_query"),
+  "lesson.ending": of(oneOf("tired", "wide"), "at"),
+  "lesson.heads": of(oneOf("one", "two", "all"), "at"),
+  "lesson.bert": of(flag(), "at"),
+  "lesson.positions": of(flag(), "at"),
+  "lesson.shuffle": of(number(0, 0, SHUFFLES - 1, 1), "at"),
+  "lesson.length": of(number(20, 4, 128, 1), "at"),
+  "lesson.width": of(number(512, 8, 512, 8), "at"),
+  "lesson.log_base": of(number(4, 1, 5, 0.25), "at"),
+  "lesson.layout": of(oneOf("interleaved", "concatenated"), "at"),
+  "lesson.dimension": of(index(), "at"),
+  "lesson.scheme": of(oneOf("sinusoidal", "learned", "relative", "rotary"), "at"),
+  "lesson.stage": of(oneOf("scores", "masked", "weights"), "at"),
+  "lesson.masked": of(flag(), "at"),
+  "lesson.reference": typedAt(of(typed(), "text"), "teacher-forcing", "training-quiz"),
+  "lesson.run": of(index(), "text", "at"),
+  "lesson.temperature": of(number(1, 0.1, 3), "at"),
+  "lesson.top_k": of(number(3, 1, 50, 1), "at"),
+  "lesson.top_p": of(number(0.9, 0.05, 1), "at"),
+  "lesson.log_tokens": of(number(11, 6, 20, 1), "at"),
+  "lesson.sizes": of(numbers([30, 9, 3, 64], 1, 512, 1), "at"), // the chat model's; a test compares them
+  "lesson.window": of(number(4, 1, 16, 1), "at"),
+  "lesson.blocks": of(index(), "text", "at"),
+  "lesson.query_at": of(index(), "at"),
+  "lesson.key_at": of(index(), "at"),
+  "lesson.shift": of(number(0, 0, 300, 1), "at"),
+  "lesson.phrase": typedAt(typed(), "previous-token", "induction", "knock-out", "copying-quiz"),
+  "lesson.heads_off": of(field(0, among(HEADS_OFF)), "at"),
 };

@@ -1,47 +1,79 @@
-// What a link asks of the model. The names and spellings are a promise: see docs/links.md.
+// The choices that change what the model is asked. docs/links.md promises their names and spellings.
 
 import {
   among,
+  field,
   flag,
+  lasting,
   list,
   number,
-  ofText,
+  of,
   oneOf,
   parseIndex,
+  shownIf,
   triples,
-  words,
+  typed,
 } from "../core/fields.js";
+import { SEARCH_LIMITS } from "../generated/limits.js";
 
-// As in model/trace/request.py.
-export const MAX_BEAMS = 8;
-export const MAX_NEW_TOKENS = 256;
+/**
+ * A number in the range that the server accepts.
+ * @type {(name: keyof SEARCH_LIMITS, initial: number, step?: number) => ReturnType<typeof number>}
+ */
+const limited = (name, initial, step) =>
+  number(initial, SEARCH_LIMITS[name].min, SEARCH_LIMITS[name].max, step);
 
-/** @type {Record<string, [number, number]>} the least and the most of each */
-export const SEARCH_RANGES = {
-  temperature: [0.01, 100],
-  top_k: [0, 1e6],
-  top_p: [0.001, 1],
-  seed: [0, 1e9],
-  beams: [1, MAX_BEAMS],
-  max_new_tokens: [0, MAX_NEW_TOKENS],
+/** @type {<T>(base: import("../core/fields.js").Field<T>, ...owners: string[]) => typeof base} */
+const ofModel = (base, ...owners) => lasting(of(base, "model", ...owners));
+
+/** @typedef {[message: string, reply: string]} Turn */
+
+/**
+ * @param {string} text
+ * @returns {Turn[] | undefined}
+ */
+function parseTurns(text) {
+  const isTurn = (/** @type {unknown} */ turn) =>
+    Array.isArray(turn) && turn.length === 2 && turn.every((said) => typeof said === "string");
+  try {
+    const turns = JSON.parse(text);
+    return turns.every(isTurn) ? turns : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+// What came before a message belongs to it alone, and outlasts a change of model or system prompt.
+const TURNS = {
+  ...field(/** @type {Turn[]} */ ([]), parseTurns, JSON.stringify),
+  owners: ["text"],
 };
 
-export const REQUEST_FIELDS = {
-  chat: flag(),
-  system: words(),
-  languages: list((code) => code),
-  ablate: triples(),
-  block: ofText(triples()),
-  off: list(among(["positions", "scaling", "causal"])),
-  target: ofText(words()),
-  forced: ofText(list(parseIndex)),
-  vocab: ofText(words()),
-  strategy: oneOf("greedy", "sample", "beam"),
-  temperature: number(1, ...SEARCH_RANGES.temperature),
-  top_k: number(0, ...SEARCH_RANGES.top_k, 1),
-  top_p: number(1, ...SEARCH_RANGES.top_p),
-  seed: number(0, ...SEARCH_RANGES.seed, 1),
-  beams: number(4, ...SEARCH_RANGES.beams, 1),
-  length: number(0, ...SEARCH_RANGES.max_new_tokens, 1), // 0: the usual number
-  prompt_only: flag(),
+const SWITCHES = {
+  ablate: ofModel(triples()),
+  block: ofModel(triples(), "text"),
+  off: ofModel(list(among(["positions", "scaling", "causal"]))),
+  target: ofModel(typed(), "text"),
+  forced: ofModel(list(parseIndex), "text", "target"),
+  strategy: ofModel(oneOf("greedy", "sample", "beam")),
+  temperature: ofModel(limited("temperature", 1)),
+  top_k: ofModel(limited("top_k", 0, 1)),
+  top_p: ofModel(limited("top_p", 1)),
+  seed: ofModel(limited("seed", 0, 1)),
+  beams: ofModel(limited("beams", 4, 1)),
 };
+
+export const REQUEST = {
+  chat: ofModel(flag()),
+  system: shownIf(lasting(typed()), (state) => state.chat),
+  turns: shownIf(lasting(TURNS), (state) => state.chat),
+  languages: ofModel(list((code) => code)),
+  ...SWITCHES,
+  length: ofModel(limited("max_new_tokens", 0, 1)), // 0: the usual number
+  prompt_only: ofModel(flag()),
+};
+
+/** The choices that leave the model unbroken and unsteered. */
+export const INTACT = Object.fromEntries(
+  Object.entries(SWITCHES).map(([name, { initial }]) => [name, initial]),
+);

@@ -2,8 +2,8 @@
 
 import { t } from "../core/captions.js";
 import { div, fill, h, hint, messageOf, notice } from "../core/dom.js";
-import { unpack } from "../core/wire.js";
 import { button, checkbox, segmented, select, toolbar } from "../draw/controls.js";
+import { FIGURE_SIZES } from "../generated/limits.js";
 import { save } from "../share/save.js";
 import { attentionTable } from "../views/attention.js";
 import { headToggles } from "../views/overlay.js";
@@ -12,13 +12,12 @@ import { checkSize, figureQuestion } from "./question.js";
 /** @typedef {import("../views/attention.js").Table} Table */
 
 /** @type {[string, string][]} */
-export const SIZES = [
-  ["slide", "Slide"],
-  ["page", "Page"],
-  ["column", "One column"],
-];
+const SIZES = FIGURE_SIZES.map((size) => [
+  size,
+  size === "column" ? "One column" : size[0].toUpperCase() + size.slice(1),
+]);
 
-/** @param {{inches: number[], typeSize: number, stride: number}} facts */
+/** @param {FigureHeader} facts */
 function describe({ inches, typeSize, stride }) {
   const [wide, high] = inches.map((each) => Number(each.toFixed(2)));
   const thinned = ` Only one token in ${stride} has room for a label: try fewer heads or a larger size.`;
@@ -49,9 +48,10 @@ export function figureMaker(app, shown) {
   const [first] = shown;
   const { trace, options, colour } = first;
   const { kind } = first.choice;
-  const wish = {
+  const settings = {
     size: "page",
     titled: true,
+    numbers: true,
     layer: first.choice.layer,
     choices: shown
       .filter((table) => table.trace === trace && table.choice.kind === kind)
@@ -61,18 +61,18 @@ export function figureMaker(app, shown) {
   const maker = div("figure-maker", controls, preview, status, toolbar(saver("svg"), saver("pdf")));
   let latest = 0;
 
-  /** @param {string} format */
+  /** @param {"svg" | "pdf"} format */
   async function make(format) {
-    const { choices } = wish;
+    const { choices } = settings;
     checkSize(first, choices.length);
     const tables = [];
     for (const choice of choices) tables.push(await attentionTable(trace, choice, options));
-    const question = { ...figureQuestion(tables, wish), format };
-    const { header, arrays } = unpack(await app.server.bytes("figure", question));
+    const question = { ...figureQuestion(tables, settings), format };
+    const { header, arrays } = await app.server.ask("figure", question);
     return { header, file: Uint8Array.from(arrays.get("file")?.data ?? []) };
   }
 
-  /** @param {string} format */
+  /** @param {"svg" | "pdf"} format */
   function saver(format) {
     const name = `heedmap-figure.${format}`;
     const write = async () => {
@@ -92,16 +92,16 @@ export function figureMaker(app, shown) {
    * @param {number[]} heads
    */
   function chooseHeads(heads) {
-    const { layer } = wish;
+    const { layer } = settings;
     const choices = [
-      ...wish.choices.filter((each) => each.layer !== layer),
+      ...settings.choices.filter((each) => each.layer !== layer),
       ...heads.map((head) => ({ kind, layer, head })),
     ].sort((a, b) => a.layer - b.layer || Number(a.head) - Number(b.head));
     change({ choices: choices.length ? choices : [first.choice] });
   }
 
   function drawControls() {
-    const { layer, choices } = wish;
+    const { layer, choices } = settings;
     const here = choices.flatMap((each) =>
       each.layer === layer && each.head !== "mean" ? [each.head] : [],
     );
@@ -111,17 +111,18 @@ export function figureMaker(app, shown) {
     fill(
       controls,
       toolbar(
-        segmented("Size", SIZES, wish.size, (size) => change({ size })),
-        checkbox("Title", wish.titled, (titled) => change({ titled })),
+        segmented("Size", SIZES, settings.size, (size) => change({ size })),
+        checkbox("Title", settings.titled, (titled) => change({ titled })),
+        checkbox("Numbers", settings.numbers, (numbers) => change({ numbers })),
         hasHeads && select(t("layer"), layers, layer, (chosen) => change({ layer: chosen })),
       ),
       hasHeads && headToggles(trace.layer({ kind, layer }).heads, here, chooseHeads),
     );
   }
 
-  /** @param {Partial<typeof wish>} changes */
+  /** @param {Partial<typeof settings>} changes */
   async function change(changes) {
-    Object.assign(wish, changes);
+    Object.assign(settings, changes);
     drawControls();
     const turn = ++latest;
     maker.setAttribute("aria-busy", "true");

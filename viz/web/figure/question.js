@@ -1,25 +1,26 @@
 // The tables on screen as the question that viz/answers/figure.py answers.
 
 import { t } from "../core/captions.js";
+import { mean } from "../core/math.js";
+import { groupOf, marked } from "../core/words.js";
+import { LONGEST_FIGURE_TEXT, MOST_FIGURE_CELLS } from "../generated/limits.js";
 import { labels } from "../views/attention.js";
 import { COLOUR_NAMES } from "../views/shown.js";
 
 /** @typedef {import("../views/attention.js").Table} Table */
 
-export const MOST_CELLS = 150000; // as in viz/figures/marks.py
-const LONGEST_TEXT = 200;
 const MASKED = -1;
 
 /** @param {string} text */
-const cut = (text) => [...text].slice(0, LONGEST_TEXT).join("");
+const cut = (text) => [...text].slice(0, LONGEST_FIGURE_TEXT).join("");
 
 /**
- * Said before the cells are fetched.
+ * Refuse a figure that is too large, before its cells are fetched.
  * @param {Table} table
  * @param {number} heads
  */
 export function checkSize({ values }, heads) {
-  const [count, limit] = [heads * values.data.length, MOST_CELLS];
+  const [count, limit] = [heads * values.data.length, MOST_FIGURE_CELLS];
   if (count <= limit) return;
   const [said, most] = [count, limit].map((each) => each.toLocaleString("en"));
   throw new Error(
@@ -31,7 +32,9 @@ export function checkSize({ values }, heads) {
 function encodeCells(tables) {
   const cells = Float32Array.from(
     tables.flatMap(({ values, mask }) =>
-      Array.from(values.data, (value, i) => (mask && !mask.data[i] ? MASKED : value)),
+      Array.from(values.data, (value, i) =>
+        mask && !mask.data[i] && !Number.isNaN(value) ? MASKED : value,
+      ),
     ),
   );
   return btoa(Array.from(new Uint8Array(cells.buffer), (b) => String.fromCharCode(b)).join(""));
@@ -59,11 +62,21 @@ function titles(tables) {
   return { title: oneLayer ? `${kind}, layer ${choice.layer}` : kind, names };
 }
 
+/** @param {Table[]} tables */
+function hiddenNote(tables) {
+  const [{ info, cols }] = tables;
+  const gone = info.keys.filter((_, key) => groupOf(cols, key) < 0);
+  if (!gone.length) return "";
+  const what = gone.length > 1 ? `${gone.length} tokens` : `“${marked(gone[0])}”`;
+  const share = Math.round(100 * mean(tables.map(({ hidden }) => hidden)));
+  return `, without ${what} (${share}% of the weight)`;
+}
+
 /**
  * @param {Table[]} tables of one trace and kind
- * @param {{size: string, titled: boolean}} wish
+ * @param {{size: string, titled: boolean, numbers: boolean}} settings
  */
-export function figureQuestion(tables, { size, titled }) {
+export function figureQuestion(tables, { size, titled, numbers }) {
   const [{ rows, cols, colour, rescaled }] = tables;
   const axes = (/** @type {Table} */ each) => JSON.stringify([each.rows, each.cols]);
   if (tables.some((table) => axes(table) !== axes(tables[0]))) {
@@ -72,7 +85,8 @@ export function figureQuestion(tables, { size, titled }) {
   const { title, names } = titles(tables);
   return {
     size,
-    title: titled ? title : "",
+    numbers,
+    title: titled ? cut(title + hiddenNote(tables)) : "",
     names,
     rows: labels(rows).map(cut),
     columns: labels(cols).map(cut),

@@ -2,7 +2,7 @@
 
 import { t } from "../core/captions.js";
 import { svg } from "../core/dom.js";
-import { argmax, percent } from "../core/math.js";
+import { argmax, clamp, percent } from "../core/math.js";
 import { groupOf } from "../core/words.js";
 import { crossLinks, selfLinks } from "./links.js";
 
@@ -14,7 +14,7 @@ import { crossLinks, selfLinks } from "./links.js";
  * @property {import("./facts.js").Facts} facts
  * @property {import("./layout.js").Layout} layout
  * @property {Map<string, import("./facts.js").Link[]>} links
- * @property {(text: string, width?: number) => {text: string, width: number}} fit
+ * @property {(text: string, width?: number, weight?: number) => {text: string, width: number}} fit
  * @property {(part: string, stack: Kind, layer: number) => {name: string, open(): void} | null} way
  *   where a click on a part leads
  */
@@ -52,7 +52,7 @@ const reached = (y, ...children) => svg("g", { "data-height": y }, children);
  * @param {string} name
  */
 function block({ way, layout: { em } }, stack, { part, y, layer = 0, height }, name) {
-  const [inset, tall] = [height ? 0 : 0.2 * em, height ?? stack.blockHeight];
+  const [inset, tall] = [part === "fold" ? 0 : 0.2 * em, height ?? stack.blockHeight];
   const target = way(part, stack.kind, layer);
   const label = `${t(`part.${stack.kind}`)}, ${name}. ${target?.name}`;
   return svg(
@@ -60,7 +60,7 @@ function block({ way, layout: { em } }, stack, { part, y, layer = 0, height }, n
     {
       class: `block ${part}`,
       ...{ x: stack.left + inset, width: stack.right - stack.left - 2 * inset },
-      ...{ y: y - tall / 2, height: tall, rx: 0.3 * em },
+      ...{ y: y - tall / 2, height: tall, rx: Math.min(0.3 * em, tall / 2) },
       ...(target && {
         ...{ role: "link", tabindex: 0, "aria-label": label },
         "data-key": `${stack.kind}/${layer}/${part}`,
@@ -73,7 +73,7 @@ function block({ way, layout: { em } }, stack, { part, y, layer = 0, height }, n
 }
 
 /**
- * A block's name, on the side away from the token that is rising, with a detail if there is room.
+ * A block's words, on the side away from the token that is rising, or on both sides of it.
  * @param {Drawing} drawing
  * @param {Stack} stack
  * @param {number} y
@@ -81,36 +81,51 @@ function block({ way, layout: { em } }, stack, { part, y, layer = 0, height }, n
  */
 function blockName({ layout: { em, main }, facts, fit }, stack, y, name, detail = "") {
   const [left, right] = [stack.left + 0.6 * em, stack.right - 0.6 * em];
-  const rising = stack === main ? stack.columns[groupOf(stack.columns, facts.position)].x : left;
-  const onLeft = rising - left > right - rising;
-  const room = Math.max(rising - left, right - rising) - 0.5 * em;
-  const fits = detail && fit(`${name}   ${detail}`).width < room;
-  const shown = fit(name, right - left);
-  const width = fits ? fit(`${name}  ${detail}`).width : shown.width;
-  const x = (onLeft ? left : right - width) - 0.25 * em;
-  const plate = { x, y: y - 0.5 * em, width: width + 0.5 * em, height: em, rx: 0.25 * em };
-  return [
-    onLeft && name === t("part.cross") && svg("rect", { class: "plate", ...plate }), // links run here
-    words(
-      "name",
-      onLeft ? left : right,
-      y,
-      [shown.text, fits && svg("tspan", { class: "detail" }, `  ${detail}`)],
-      { "text-anchor": onLeft ? "start" : "end" },
-    ),
-  ];
+  const { centre } = (stack !== main && facts.encoder) || facts.main;
+  const rising = stack.columns[groupOf(stack.columns, centre)].x;
+  const room = Math.max(rising - left, right - rising) - 0.7 * em;
+  const first = name && fit(name, right - left, 400).text + (detail && "  ");
+  const [nameWidth, detailWidth] = [fit(first, Infinity, 400).width, fit(detail).width];
+  const width = nameWidth + detailWidth;
+  /**
+   * @param {number} x
+   * @param {number} wide
+   * @param {Child} text
+   */
+  function at(x, wide, text) {
+    const crossed = x < rising && (x + wide > rising || stack.rows.some((row) => isCross(row, y)));
+    const plate = { x: x - 0.25 * em, y: y - 0.5 * em, width: wide + 0.5 * em, height: em };
+    return [
+      crossed && svg("rect", { class: "plate", ...plate, rx: 0.25 * em }),
+      words("name", x, y, text),
+    ];
+  }
+  const strong = svg("tspan", { class: "detail", "data-height": y }, detail);
+  if (!width) return null;
+  if (name && detail && width > room) {
+    const named = width < right - left && at(left, nameWidth, first);
+    return [named, at(right - detailWidth, detailWidth, strong)];
+  }
+  if (rising - left <= right - rising) return at(right - width, width, [first, strong]);
+  // In a lone decoder the rising token is always on the right, and the eye with it.
+  const follows = facts.decodes && !facts.encoder && width < room;
+  return at(follows ? rising - 0.7 * em - width : left, width, [first, strong]);
 }
 
 /**
+ * Whether links from the encoder run along this height.
+ * @param {Row} row
+ * @param {number} y
+ */
+const isCross = ({ blocks }, y) => blocks.some((each) => each.part === "cross" && each.y === y);
+
+/**
  * The token that a query reads most, with its weight.
- * @param {Stack} keys
  * @param {import("./facts.js").Link[]} links
  */
-export function favourite({ columns }, links) {
-  const { key, weight } = links[argmax(links.map((link) => link.weight))];
-  const { label, members } = columns[key];
-  const name = members.length > 1 ? t("rest", { count: members.length }) : `“${label}”`;
-  return `${name} ${percent(weight)}`;
+export function favourite(links) {
+  const { label, weight } = links[argmax(links.map(({ best }) => best.weight))].best;
+  return `“${label}” ${percent(weight)}`;
 }
 
 /**
@@ -119,17 +134,16 @@ export function favourite({ columns }, links) {
  * @param {Stack} stack
  */
 function tokens({ facts, layout: { em, main }, fit }, stack) {
-  const { kind, columns, upright, labelY, bottom } = stack;
+  const { kind, columns, labelY } = stack;
   const writes = stack === main && facts.decodes;
   return columns.map(({ label, members, x, width }, column) => {
     const next = writes && members[0] === facts.position + 1;
     if (stack === main && members[0] > facts.known && !next) return null;
-    const role = next ? "next" : stack === main && members[0] === facts.position ? "newest" : "";
-    const shown = fit(label, upright ? bottom - labelY - 0.5 * em : width);
-    const [wide, tall] = upright
-      ? [Math.min(width, 1.3 * em), shown.width + 0.5 * em]
-      : [Math.min(width - 1, shown.width + 0.55 * em), 1.45 * em];
-    const y = labelY + tall / 2;
+    const newest = stack === main && members[0] === facts.position;
+    const role = next ? "next" : newest ? "newest" : members.length > 1 ? "several" : "";
+    const shown = fit(label, width);
+    const [wide, tall] = [Math.min(width, shown.width + 0.7 * em), 1.4 * em];
+    const y = labelY;
     return svg(
       "g",
       {
@@ -137,8 +151,8 @@ function tokens({ facts, layout: { em, main }, fit }, stack) {
         ...(!next && { "data-token": `${kind}.${column}`, "data-key": `${kind}.${members[0]}` }),
         ...(!next && { tabindex: 0, role: "img", "aria-label": label }),
       },
-      svg("rect", { x: x - wide / 2, y: labelY, width: wide, height: tall, rx: 0.3 * em }),
-      words("label", x, y, shown.text, { transform: upright ? `rotate(-90 ${x} ${y})` : null }),
+      svg("rect", { x: x - wide / 2, y, width: wide, height: tall, rx: 0.3 * em }),
+      words("label", x, y + tall / 2, shown.text),
     );
   });
 }
@@ -154,7 +168,14 @@ function note({ facts, layout: { em, main, notes }, fit }, row) {
   const number = `${t("layer")} ${row.layer}`;
   if (!guess) return !row.folded && words("quiet", x, y, number);
   const className = `guess ${guess.id === facts.step?.chosen.id ? "final" : ""}`;
-  const word = fit(guess.label, 0.86 * notes - 0.4 * em).text;
+  // A long word is set smaller before it is cut.
+  const room = notes - 0.5 * em;
+  const scale = clamp(room / fit(guess.label).width, 0.85, 1.14);
+  const word = svg(
+    "tspan",
+    { "font-size": `${scale}em` },
+    fit(guess.label, room / scale + 0.5).text,
+  );
   const share = svg("title", {}, t("flow.guess", { token: guess.label }));
   if (row.folded) return reached(row.top, words(className, x, y, word), share);
   return [
@@ -162,7 +183,7 @@ function note({ facts, layout: { em, main, notes }, fit }, row) {
     reached(
       row.top,
       words(className, x, y, word),
-      words("quiet odds", x, y + 1.02 * em, percent(guess.probability)),
+      row.focused && words("quiet odds", x, y + 1.02 * em, percent(guess.probability)),
       share,
     ),
   ];
@@ -191,38 +212,41 @@ function layerParts(drawing, stack, row, present) {
   }
   const newest = stack === main ? groupOf(stack.columns, facts.position) : -1;
   const [own, across] = [kind, "cross"].map((each) => links.get(`${each}/${layer}`) ?? []);
-  /** @param {string} part */
-  function detail(part) {
-    if (stack !== main || part === "feed") return "";
+  const number = `${t("layer")} ${layer}`;
+  /** @param {Row["blocks"][number]} place */
+  function wording({ part, y, thin }) {
     const of = part === "cross" ? "cross" : kind;
-    const off = facts.trace.offMark({ kind: of, layer, head: facts.head }).trim();
-    const mine = own.filter(({ query }) => query === newest);
-    return off || (encoder && of === "cross" ? favourite(encoder, across) : favourite(stack, mine));
+    const off = part !== "feed" && facts.trace.offMark({ kind: of, layer, head: facts.head });
+    const mine = of === "cross" ? across : own.filter(({ query }) => query === newest);
+    const names = stack === main && part !== "feed" && !thin;
+    const numbered = stack !== main && part === "self";
+    const name = [numbered && number, row.focused && t(`part.${part}`)].filter(Boolean).join(", ");
+    return blockName(drawing, stack, y, name, off ? off.trim() : names ? favourite(mine) : "");
   }
-  const radius = Math.min(0.19 * em, stack.columns[0].width / 3);
   const frame = { x: left, y: top, width: right - left, height: base - top, rx: 0.45 * em };
+  const tier = (/** @type {Child[]} */ ...parts) =>
+    svg("g", { class: row.focused ? "focus" : "aside" }, parts);
   return {
-    under: [
+    under: tier(
       svg("rect", { class: "layer", ...frame }),
-      row.blocks.map((place) => {
-        const name = `${t("layer")} ${layer}, ${t(`part.${place.part}`)}`;
-        return block(drawing, stack, { ...place, layer }, name);
-      }),
-    ],
-    over: [
+      row.blocks.map((place) =>
+        block(drawing, stack, { ...place, layer }, `${number}, ${t(`part.${place.part}`)}`),
+      ),
+    ),
+    over: tier(
       reached(base, selfLinks(stack, row, own, em)),
       encoder &&
         stack === main &&
         reached(row.blocks[0].y, crossLinks(layout, encoder, row, across)),
-      present.map(({ x }) => dot("key", x, base - 0.3 * em, radius)),
-      row.blocks.map(({ part, y }) => [
-        newest >= 0 && reached(y, dot("query", stack.columns[newest].x, y, 0.34 * em)),
-        blockName(drawing, stack, y, t(`part.${part}`), detail(part)),
+      present.map(({ x }) => dot("key", x, base - 0.3 * em, (row.focused ? 0.19 : 0.12) * em)),
+      row.blocks.map((place) => [
+        newest >= 0 &&
+          !place.thin &&
+          reached(place.y, dot("query", stack.columns[newest].x, place.y, 0.34 * em)),
+        wording(place),
       ]),
-      stack === main
-        ? note(drawing, row)
-        : words("quiet", left + 0.6 * em, row.blocks[1].y, `${t("layer")} ${layer}`),
-    ],
+      stack === main && note(drawing, row),
+    ),
   };
 }
 
@@ -255,9 +279,15 @@ export function drawStack(drawing, stack) {
   const title = facts.decodes
     ? t(isMain ? "flow.decoder" : "flow.encoder", { step: facts.index + 1 })
     : t("part.encoder");
-  const titleY = layout.abreast || isMain ? 0.6 * em : layout.main.bottom + 0.8 * em;
+  const beneath = !isMain && !layout.abreast;
+  const [titleX, titleY] =
+    beneath && layout.side
+      ? [stack.right + 0.7 * em, inputY]
+      : beneath
+        ? [layout.main.left + 0.2 * em, layout.main.bottom + 0.8 * em]
+        : [stack.left + 0.2 * em, 0.6 * em];
   return [
-    words("title", stack.left + 0.2 * em, titleY, title),
+    words("title", titleX, titleY, title),
     block(drawing, stack, { part: "input", y: inputY }, input),
     predicts && block(drawing, stack, { part: "softmax", y: outputY }, t("part.softmax")),
     layers.map(({ under }) => under),
@@ -269,7 +299,7 @@ export function drawStack(drawing, stack) {
     reached(
       outputY,
       (newest && predicts ? [newest] : present).map(({ x }) =>
-        dot("output", x, outputY, Math.min(0.34 * em, columns[0].width / 2.4)),
+        dot("output", x, outputY, (newest && predicts ? 0.34 : 0.22) * em),
       ),
     ),
     tokens(drawing, stack),

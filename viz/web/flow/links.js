@@ -38,8 +38,8 @@ const visible = (/** @type {Link} */ { weight }) => weight >= FAINTEST;
  * @param {Link[]} links
  * @param {number} em
  */
-export function selfLinks({ kind, columns, blockHeight }, row, links, em) {
-  const [from, to] = [row.base - 0.3 * em, row.blocks[0].y + blockHeight / 2];
+export function selfLinks({ kind, columns }, row, links, em) {
+  const [from, to] = [row.base - 0.3 * em, row.blocks[0].y + row.blocks[0].height / 2];
   return links.filter(visible).map((link) => {
     const [a, b] = [columns[link.key].x, columns[link.query].x];
     const middle = (from + to) / 2;
@@ -61,14 +61,14 @@ export function selfLinks({ kind, columns, blockHeight }, row, links, em) {
  */
 export function crossLinks({ main, abreast, em }, encoder, row, links) {
   const from = encoder.top - 0.55 * em;
-  const corner = abreast ? encoder.right : encoder.left;
   let filled = 0;
   return links.flatMap((link) => {
     const middle = (filled += link.weight) - link.weight / 2;
     if (!visible(link)) return [];
     const { x } = encoder.columns[link.key];
+    const corner = abreast ? encoder.right : Math.min(x, main.left);
     const far = Math.abs(corner - x) / (encoder.right - encoder.left);
-    const lane = from - (0.45 + (abreast ? 2.3 : 1.5) * far) * em;
+    const lane = from - (0.75 + (abreast ? 2 : 0.5) * far) * em;
     const y = row.blocks[1].y + (abreast ? 1 : -1) * (middle - 0.5) * FULL_WIDTH * em;
     const bend = abreast ? (corner + main.left) / 2 : (0.3 + 0.9 * (1 - far)) * em;
     const round = abreast

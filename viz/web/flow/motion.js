@@ -34,7 +34,7 @@ function reveal(picture, { labelY, top }, start, duration) {
  * @param {number} duration of the step
  */
 function rise(picture, stack, xs, delay, duration) {
-  const r = Math.min(stack.blockHeight / 2, stack.columns[0].width / 2.2);
+  const r = stack.blockHeight / 2.4;
   const dots = svg(
     "g",
     { class: "pulse", opacity: 0 }, // an attribute, so that an export hides it too

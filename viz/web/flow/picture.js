@@ -10,12 +10,13 @@ import { answerBars } from "../views/answers.js";
 import { attentionTable } from "../views/attention.js";
 import { weightSheet } from "../views/sheet.js";
 import { drawStack, favourite } from "./drawing.js";
-import { flowFacts, flowLinks, oddsAt } from "./facts.js";
-import { layOut, shrinkToFit } from "./layout.js";
+import { flowFacts, flowLinks, oddsAt, openLayers, printedShares, strongIn } from "./facts.js";
+import { layOut, shrinkToFit, withColumns } from "./layout.js";
 import { animateStep, WITH_ENCODER } from "./motion.js";
 import { waysFrom } from "./ways.js";
 
 const STEP_MS = 2600;
+const FEW_LAYERS = 3; // the lesson spares the room of a menu for so few
 const TEXT = 0.88; // the size of its words, in ems: as in styles/flow.css
 
 /** @typedef {import("./drawing.js").Drawing} Drawing */
@@ -27,8 +28,9 @@ const TEXT = 0.88; // the size of its words, in ems: as in styles/flow.css
  * @returns {Drawing["fit"]}
  */
 function fitter(host, size) {
-  const font = `600 ${TEXT * size}px ${getComputedStyle(host).fontFamily}`;
-  return (whole, most = Infinity) => {
+  const { fontFamily } = getComputedStyle(host);
+  return (whole, most = Infinity, weight = 600) => {
+    const font = `${weight} ${TEXT * size}px ${fontFamily}`;
     const letters = [...whole];
     let text = whole;
     while (letters.length > 1 && textWidth(text, font) > most) {
@@ -47,17 +49,16 @@ function fitter(host, size) {
 function story({ layout: { encoder, main }, links }, name) {
   const [kind, number] = name.split(".");
   const [stack, column] = [kind === main.kind ? main : (encoder ?? main), Number(number)];
-  const layers = (/** @type {string} */ of) =>
-    [...links].filter(([key]) => key.startsWith(`${of}/`)).map(([, found]) => found);
-  const reads = layers("encoder").map((found) =>
-    favourite(
-      stack,
-      found.filter(({ query }) => query === column),
-    ),
-  );
-  const gets = layers(kind === "encoder" ? "cross" : kind).map((found) =>
-    percent(found[column].weight),
-  );
+  /**
+   * @param {string} of
+   * @param {(found: import("./facts.js").Link[]) => string} say
+   */
+  const layers = (of, say) =>
+    [...links]
+      .filter(([key]) => key.startsWith(`${of}/`))
+      .map(([key, found]) => `${say(found)} (${t("layer").toLowerCase()} ${key.split("/")[1]})`);
+  const reads = layers("encoder", (all) => favourite(all.filter(({ query }) => query === column)));
+  const gets = layers(kind === "encoder" ? "cross" : kind, (all) => percent(all[column].weight));
   const token = stack.columns[column].label;
   return [
     kind === "encoder" && t("flow.reads", { token, list: reads.join(", ") }),
@@ -71,14 +72,15 @@ function story({ layout: { encoder, main }, links }, name) {
  * The way from the top of the decoder to the candidates, and from them down to the next input.
  * @param {Drawing} drawing
  */
-function loop({ layout: { main, abreast, side, width, em: size }, facts }) {
-  if (!abreast || !side) return null;
+function loop({ layout: { main, side, width, em: size }, facts, fit }) {
+  if (!side) return null;
   const [turn, top] = [width - side - 0.55 * size, main.top - 0.25 * size - main.blockHeight / 2];
   const head = (/** @type {number} */ by) => `m${by} -4l${-by} 4l${by} 4`;
   const up = svg("path", { class: "way", d: `M${main.right} ${top}H${turn - 5}${head(-6)}` });
   if (!facts.decodes) return up;
   const slot = main.columns[groupOf(main.columns, facts.position + 1)];
-  const [y, end] = [main.labelY + 0.72 * size, slot.x + slot.width / 2 + 2];
+  const wide = Math.min(slot.width, fit(slot.label).width + 0.7 * size);
+  const [y, end] = [main.labelY + 0.7 * size, slot.x + wide / 2 + 2];
   const down = `M${turn + 0.5 * size} ${top}q-6 0 -6 8V${y - 10}q0 10 -10 10H${end}`;
   return [
     up,
@@ -88,10 +90,29 @@ function loop({ layout: { main, abreast, side, width, em: size }, facts }) {
 }
 
 /**
+ * The step in one plain sentence.
+ * @param {import("./facts.js").Facts} facts
+ */
+function saying({ trace, main, encoder, most, position, head }) {
+  if (trace.offMark({ kind: encoder ? "cross" : main.kind, layer: main.focus, head })) return "";
+  const who = `${head === "mean" ? "" : `head ${head} of `}layer ${main.focus}`;
+  const rests = !encoder && position > 1 && most.best === 0;
+  const aside = most.hidden
+    ? `. The hidden tokens take ${percent(most.hidden)} of the whole`
+    : rests
+      ? ", the first token, where heads often rest"
+      : "";
+  const share = `${percent(most.weight)}${most.hidden ? " of what is shown" : ""}`;
+  return `To write “${main.labels[position + 1]}”, ${who} takes ${share} from “${most.label}”${aside}.`;
+}
+
+/**
  * @param {App} app
+ * @param {boolean} inLesson
+ * @param {boolean} abreast where the text speaks of two stacks of layers
  * @returns {import("../views/player.js").Picture}
  */
-export function createFlow(app) {
+export function createFlow(app, inLesson, abreast) {
   // The encoder has a layer of its own, so that it is not painted again for every frame.
   const [encoder, main] = [
     svg("svg", { class: "flow-encoder" }),
@@ -109,8 +130,8 @@ export function createFlow(app) {
     if (!drawn) return;
     const { facts, layout } = drawn;
     const stack = layout.encoder ?? layout.main;
-    const centre = (facts.encoder ?? facts.main).centre;
-    const usual = stack.kind === "encoder" && `encoder.${groupOf(stack.columns, centre)}`;
+    const centre = facts.decodes ? facts.most.best : facts.position;
+    const usual = `${stack.kind}.${groupOf(stack.columns, centre)}`;
     element.classList.toggle("following", !!name);
     for (const part of element.querySelectorAll("[data-follows], [data-token]")) {
       const own = part.getAttribute("data-follows") ?? part.getAttribute("data-token");
@@ -135,15 +156,16 @@ export function createFlow(app) {
     const heading = h("h3", {}, t(facts.decodes ? "player.next" : "flow.answer"));
     if (!facts.step) return fill(odds, answers.length > 0 && [heading, answerBars(answers)]);
     const temperature = facts.odds ? app.store.state.bar_temperature : 1;
-    const count = layout.abreast ? (layout.height > 24 * layout.em ? 7 : 5) : 3;
+    const count = layout.wide && layout.height > 20 * layout.em ? 5 : 3;
     const { shown, rest } = oddsAt(facts, temperature, count);
     const { chosen } = facts.step;
-    const rows = shown.map(({ id, label, probability: value }) => ({
-      label,
-      value,
+    const texts = printedShares(shown.map(({ probability }) => probability));
+    const rows = shown.map(({ id, label, probability: value }, i) => ({
+      ...{ label, value, text: texts[i] },
       lit: id === chosen.id,
     }));
-    fill(odds, heading, bars([...rows, { label: h("i", {}, t("flow.rest")), value: rest }]));
+    const others = { label: h("i", {}, t("flow.rest")), value: rest, text: texts[rows.length] };
+    fill(odds, heading, bars([...rows, others]));
     side.classList.toggle("tempered", temperature !== 1);
   }
 
@@ -154,7 +176,6 @@ export function createFlow(app) {
     function turn(value) {
       app.store.setQuietly({ bar_temperature: value });
       drawOdds();
-      app.store.onQuietChange();
     }
     const value = app.store.state.bar_temperature;
     fillOnChange(
@@ -172,30 +193,47 @@ export function createFlow(app) {
   async function update(index, room, motion) {
     const { trace, store } = app;
     const facts = await flowFacts(trace, store.state, index);
-    const { kind, layers } = facts.main;
-    const usual = layers[Math.floor(0.7 * layers.length)]; // where guesses begin to be words
-    const chosen = trace.resolve({ kind, layer: store.state.layer ?? usual });
+    const chosen = trace.resolve({ kind: facts.main.kind, layer: facts.main.focus });
     element.style.fontSize = "";
-    const space = { width: widthOf(element), height: room(), chosen: chosen.layer };
-    const layout = shrinkToFit(em(element), space.height, (tried, squeezed) => {
-      const shorten = fitter(element, tried);
-      const stacks = {
-        encoder: facts.encoder && { ...facts.encoder, squeezed },
-        main: { ...facts.main, squeezed },
-      };
-      return layOut(stacks, {
-        ...{ ...space, em: tried, lens: facts.guesses.length > 0 },
-        bars: !!facts.step || trace.info.answers.length > 0,
-        measure: (label) => Math.max(1.2 * tried, shorten(label, 8 * tried).width + 0.6 * tried),
-      });
-    });
-    const [size, fit] = [layout.em, fitter(element, layout.em)];
+    const usual = em(element);
+    const widthAt = fitter(element, usual);
+    /** @type {Record<string, number>} in ems. A label is measured for every way of folding */
+    const widths = Object.create(null);
+    /** @param {number} size */
+    const ruler = (size) => (/** @type {string} */ label) =>
+      size * (widths[label] ??= Math.max(0.95, widthAt(label, 12 * usual).width / usual + 0.55));
+    const space = {
+      ...{ width: widthOf(element), height: room(), lens: facts.guesses.length > 0 },
+      bars: !!facts.step || trace.info.answers.length > 0,
+    };
+    const plan = shrinkToFit(
+      usual,
+      space.height,
+      (way) => layOut(facts, { ...space, ...way, measure: ruler(way.em) }),
+      abreast,
+    );
+    const [size, fit] = [plan.em, fitter(element, plan.em)];
     element.style.fontSize = `${size}px`;
-    const links = await flowLinks(facts, layout);
+    const layers = await openLayers(facts, plan);
+    /** @type {(stack: typeof plan.main, wanted: typeof facts.main) => Drawing["layout"]["main"]} */
+    const placed = (stack, wanted) =>
+      withColumns(
+        stack,
+        wanted,
+        strongIn(layers, wanted),
+        { em: size, measure: ruler(size) },
+        !!facts.encoder,
+      );
+    const layout = {
+      ...plan,
+      main: placed(plan.main, facts.main),
+      encoder: plan.encoder && facts.encoder && placed(plan.encoder, facts.encoder),
+    };
+    const links = flowLinks(facts, layers, layout);
     drawn = { facts, layout, links, fit, way: waysFrom(app, facts) };
 
-    element.classList.toggle("abreast", layout.abreast);
-    side.style.width = layout.abreast ? `${layout.side}px` : "";
+    element.classList.toggle("wide", layout.wide);
+    side.style.width = layout.wide ? `${layout.side}px` : "";
     side.style.top = `${Math.max(0, layout.main.top - 2.85 * size)}px`;
     for (const part of [encoder, main]) {
       part.setAttribute("width", String(layout.width));
@@ -213,26 +251,30 @@ export function createFlow(app) {
     }
 
     const { head } = facts;
-    const shown = [...links.keys()].map((name) => {
-      const [of, layer] = name.split("/");
-      return trace.resolve({ kind: /** @type {Kind} */ (of), layer: Number(layer), head });
-    });
-    const tables = await Promise.all(shown.map((choice) => attentionTable(trace, choice)));
-    const folds = [layout.main, layout.encoder].some((stack) => stack?.rows.some((r) => r.folded));
+    const { hide_first, hide_template } = store.state;
+    const tables = await Promise.all(
+      layers.map(({ kind, layer }) =>
+        attentionTable(trace, trace.resolve({ kind, layer, head }), { hide_first, hide_template }),
+      ),
+    );
     const [layerMenu, headMenu] = headMenus(
       trace.info.kinds[chosen.kind],
       { ...chosen, head },
-      (changes) => store.set({ ...changes, ...(!folds && { layer: store.state.layer }) }),
+      (changes) => store.set(changes),
       true,
     );
     const whose = head === "mean" ? t("flow.mean") : t("flow.head", { head });
     const guesses = facts.guesses.length ? t("flow.lens") : facts.whyNoLens;
     return {
-      menus: [folds && layerMenu, !trace.info.onlyMeans && headMenu],
-      inputs: [folds, chosen.layer, head],
+      menus: [
+        (!inLesson || facts.main.layers.length > FEW_LAYERS) && layerMenu,
+        !trace.info.onlyMeans && headMenu,
+      ],
+      inputs: [chosen.layer, head],
+      saying: facts.decodes ? saying(facts) : "",
       caption: `${t("flow.caption", { whose })} ${guesses}`.trim(),
       sheet: weightSheet(tables),
-      choices: { head },
+      choices: { layer: chosen.layer, head },
     };
   }
 

@@ -1,6 +1,7 @@
 // Where a click on a part of Flow leads.
 
 import { t } from "../core/captions.js";
+import { unhidden } from "./columns.js";
 
 /** @type {Record<string, string>} */
 const LESSON_STEPS = { feed: "feed-forward", softmax: "logits" };
@@ -23,20 +24,30 @@ const FROM_PART_TWO = { input: "template", masked: "cache", feed: "gated", softm
 export const waysFrom = (app, facts) => (part, stack, layer) => {
   const { store, context, can } = app;
   if (part === "fold") return { name: t("flow.unfold"), open: () => store.set({ layer }) };
-  if (context.page === "lesson") {
-    const at = (facts.encoder ? FROM_THE_LESSON : FROM_PART_TWO)[part];
-    const choices = { at, layer: null, head: null, token: null };
-    return { name: t("flow.to-lesson"), open: () => store.set(choices) };
-  }
-  if (part in LESSON_STEPS) {
-    const open = () => app.open({ page: "lesson" }, { at: LESSON_STEPS[part] });
+  if (app.bare) return null; // a frame has no way back
+  const token = stack === facts.main.kind ? facts.position : facts.encoder?.centre;
+  const inLesson = context.page === "lesson";
+  const at = (inLesson ? (facts.encoder ? FROM_THE_LESSON : FROM_PART_TWO) : LESSON_STEPS)[part];
+  if (at) {
+    // The lesson may have another model, and its feed-forward step is the encoder's.
+    const sameModel = facts.encoder && context.about?.teaches_lesson !== false;
+    const sameToken = sameModel && part !== "input" && (part !== "feed" || stack === "encoder");
+    const view = {
+      at,
+      ...(sameToken && { token }),
+      ...(sameToken && part !== "softmax" && { layer }),
+    };
+    const open = () => app.open({ page: "lesson" }, view);
     return can.open("lesson") ? { name: t("flow.to-lesson"), open } : null;
   }
-  const token = stack === facts.main.kind ? facts.position : (facts.encoder?.centre ?? null);
+  // Hiding rescales the weights, so it goes along, unless Explore would hide this very row.
+  const { hide_first, hide_template } = store.state;
+  const keepsRow = unhidden(facts.trace.info.kinds[stack].keys, store.state).includes(token ?? 0);
   /** @type {Partial<State>} */
-  const choices =
-    part === "input"
-      ? { kind: stack, view: "positions" }
-      : { kind: part === "cross" ? part : stack, layer, head: facts.head, token, view: "heatmap" };
-  return { name: t("flow.to-explore"), open: () => app.open({ page: "explore" }, choices) };
+  const view = {
+    ...{ kind: part === "cross" ? part : stack, layer, head: facts.head, token },
+    ...(keepsRow && { hide_first, hide_template }),
+    ...(part === "input" && { view: "positions", layer: store.state.layer }),
+  };
+  return { name: t("flow.to-explore"), open: () => app.open({ page: "explore" }, view) };
 };

@@ -3,17 +3,14 @@
 import { fillOnChange, h } from "../core/dom.js";
 import { languagesOf } from "../core/experiment.js";
 import { button, checkbox, select, textArea } from "../draw/controls.js";
+import { earlierTurns } from "./turns.js";
 
 const LONGEST_OPTION = 70;
 const MOST_ROWS = 3;
 
 /**
  * @typedef {import("./input.js").Texts} Texts
- * @typedef {object} BarActions
- * @property {(texts: Partial<Texts>) => void} type
- * @property {(text: string) => void} pickExample
- * @property {() => void} restore
- * @property {(choices: Partial<State>) => void} choose
+ * @typedef {import("./navigation.js").Navigation} BarActions
  */
 
 /**
@@ -65,14 +62,14 @@ function examplesMenu(examples, recent, actions) {
  * @param {State} state
  * @param {BarActions} actions
  */
-function languageMenus(about, state, { choose }) {
+function languageMenus(about, state, actions) {
   const [source, target] = languagesOf(about, state) ?? about.usual_languages ?? [];
   /** @type {[string, string][]} */
   const options = about.languages.map((code) => [code, code]);
   const [from, into] = [source, target].map((code) => code ?? about.languages[0]);
   return [
-    select("From", options, from, (code) => choose({ languages: [code, into] })),
-    select("Into", options, into, (code) => choose({ languages: [from, code] })),
+    select("From", options, from, (code) => actions.choose({ languages: [code, into] })),
+    select("Into", options, into, (code) => actions.choose({ languages: [from, code] })),
   ];
 }
 
@@ -80,28 +77,53 @@ function languageMenus(about, state, { choose }) {
  * @param {HTMLElement} root
  * @param {Context & {about: About}} context
  * @param {State} state
- * @param {import("./input.js").Input} input
+ * @param {{recent: Texts[], restorable?: string}} earlier `restorable` is what Restore brings back
  * @param {BarActions} actions
  */
-export function drawBar(root, { text, pair, about }, state, { recent, displaced }, actions) {
-  const { chat, system, languages } = state;
+export function drawBar(root, { text, pair, about }, state, { recent, restorable }, actions) {
+  const { chat, system, turns, languages } = state;
+  const { converses } = actions;
   const chatting = about.chats && chat;
-  const inputs = [text, pair, about.name, chat, system, languages, recent, !!displaced];
-  const [pairName, pairHint] =
+  const choices = [chat, system, turns, converses, languages];
+  const [name, hint, pairName, pairHint] =
     about.task === "answer"
-      ? ["Passage", "The passage that holds the answer"]
-      : ["Paired text", "Second text (optional)"];
-  fillOnChange(root, inputs, () => [
-    box("Sentence", text, `Type a ${chatting ? "message" : "sentence"} and press Enter`, (typed) =>
-      actions.type({ text: typed, ...(about.takes_pairs && { pair }) }),
-    ),
+      ? ["Question", "question", "Passage", "The passage that holds the answer"]
+      : [
+          chatting ? "Message" : "Sentence",
+          chatting ? "message" : "sentence",
+          "Paired text",
+          "Second text (optional)",
+        ];
+  const send = (/** @type {string} */ typed) =>
+    chatting
+      ? actions.say(typed)
+      : actions.type({ text: typed, ...(about.takes_pairs && { pair }) });
+  function startAgain() {
+    actions.startAgain();
+    root.querySelector("textarea")?.focus();
+  }
+  root.classList.toggle("with-passage", about.task === "answer");
+  fillOnChange(root, [text, pair, about.name, choices, recent, restorable], () => [
+    chatting && turns.length > 0 && earlierTurns(turns, (kept) => actions.choose({ turns: kept })),
+    converses &&
+      !turns.length &&
+      h(
+        "p",
+        { class: "turns quiet" },
+        "Your next message follows on. To correct this one, start again.",
+      ),
+    box(name, text, `Type a ${hint} and press Enter`, send),
     about.takes_pairs &&
       box(pairName, pair, pairHint, (typed) => actions.type({ text, pair: typed })),
     chatting &&
       box("System prompt", system, "System prompt (optional)", (typed) =>
         actions.choose({ system: typed }),
       ),
-    displaced && button("Restore my text", actions.restore, { title: displaced.wish.text }),
+    converses &&
+      button("Start again", startAgain, {
+        title: "Each new message follows on from this conversation, until you start again.",
+      }),
+    restorable && button("Restore my text", () => actions.restore(), { title: restorable }),
     about.chats && checkbox("Chat", chat, (on) => actions.choose({ chat: on })),
     about.languages.length > 0 && languageMenus(about, state, actions),
     examplesMenu(about.examples, recent, actions),

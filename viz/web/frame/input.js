@@ -1,12 +1,10 @@
 // The text in the sentence bar. It lives in the browser, so nothing on the server can lose it.
 
 const MOST_RECENT = 8;
-const TYPED = new Set(["text2", "target", "other", "answer", "against"]); // choices that are typed
 
 /**
  * @typedef {{text: string, pair: string}} Texts
  * @typedef {Pick<About, "examples" | "example_pair" | "takes_pairs">} Examples
- * @typedef {{wish: Texts & {model: string}, choices: Partial<State>}} Displaced
  */
 
 export class Input {
@@ -25,9 +23,6 @@ export class Input {
       examples.includes(text) && ["", example_pair].includes(pair) ? "example" : "typed";
     /** @type {Texts[]} what was typed before, newest first */
     this.recent = [];
-    /** @type {Displaced | null} the user's work that something else has just replaced */
-    this.displaced = null;
-    this.wantsPrefix = false;
   }
 
   /**
@@ -53,46 +48,5 @@ export class Input {
       .filter(({ text }) => text !== this.texts.text)
       .slice(0, MOST_RECENT);
     this.origin = origin;
-    if (origin === "typed") this.displaced = null;
-  }
-
-  /**
-   * Stop the example on show from giving way, as when another text is compared with it.
-   * @param {Examples} about
-   */
-  pin(about) {
-    if (this.origin === "example") this.set(this.readBy(about), "given");
-  }
-
-  /**
-   * Put the stronger model's prefix on, or take it off, as the model changes.
-   * @param {string} before
-   * @param {string} after
-   * @param {Stronger} stronger
-   */
-  follow(before, after, { weak, model, prefix }) {
-    const { text } = this.texts;
-    if (before === weak && after === model && this.wantsPrefix && !text.startsWith(prefix)) {
-      this.texts = { ...this.texts, text: prefix + text };
-      if (this.origin === "example") this.origin = "given";
-    } else if (before === model && after === weak && text.startsWith(prefix)) {
-      this.texts = { ...this.texts, text: text.slice(prefix.length) };
-    }
-  }
-
-  /**
-   * Call before a page or an example replaces the text, or these choices.
-   * @param {string | undefined} text what is coming, if it is a text
-   * @param {string} model the one in use until now
-   * @param {Partial<State>} choices as they were until now
-   */
-  keep(text, model, choices) {
-    const own = this.texts;
-    const losesText = this.origin === "typed" && own.text.trim() && (text ?? own.text) !== own.text;
-    // Through a run of experiments, it is the work from before the first that is kept.
-    const losesMore = Object.entries(choices).some(([name, value]) => value && TYPED.has(name));
-    if (losesText || (losesMore && !this.displaced)) {
-      this.displaced = { wish: { ...own, model }, choices };
-    }
   }
 }

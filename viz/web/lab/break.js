@@ -2,11 +2,11 @@
 
 import { div, fill, h, hint, notice, panel, scroller, span } from "../core/dom.js";
 import { SWITCH_NAMES } from "../core/experiment.js";
-import { percent } from "../core/math.js";
 import { Trace } from "../core/trace.js";
 import { resolveToken } from "../core/words.js";
 import { meter } from "../draw/bars.js";
 import { button, checkbox, tokenMenu, toolbar } from "../draw/controls.js";
+import { printedChanges, ROWS_IN_ORDER } from "./changes.js";
 import { commonTokens } from "./matching.js";
 import { kindMenu, nothingPredicted, toggled, twoColumns } from "./parts.js";
 
@@ -52,7 +52,7 @@ function switchPanel({ trace, store, context }) {
     div(
       "detail-top",
       h("h3", {}, "Switch off heads"),
-      toolbar(kindMenu(trace, kind, (value) => store.set({ kind: value, token: null, key: null }))),
+      toolbar(kindMenu(trace, kind, (value) => store.set({ kind: value }))),
     ),
     h(
       "div",
@@ -70,16 +70,18 @@ function switchPanel({ trace, store, context }) {
           ),
       ]),
     ),
-    h("h3", {}, `Block one link, in every ${kind} head`),
-    toolbar(
-      tokenMenu("From", queries, query, (token) => store.set({ token })),
-      tokenMenu("to", keys, key, (picked) => store.set({ key: picked })),
-      button(
-        blocked ? "Unblock" : "Block",
-        () => store.set({ block: toggled(state.block, link) }),
-        { "data-key": "block", disabled: !!refusals.block },
+    !refusals.block && [
+      h("h3", {}, `Block one link, in every ${kind} head`),
+      toolbar(
+        tokenMenu("From", queries, query, (token) => store.set({ token, key })),
+        tokenMenu("to", keys, key, (picked) => store.set({ key: picked })),
+        button(
+          blocked ? "Unblock" : "Block",
+          () => store.set({ block: toggled(state.block, link) }),
+          { "data-key": "block" },
+        ),
       ),
-    ),
+    ],
   ];
 }
 
@@ -93,19 +95,21 @@ function outputPanel(title, labels, others) {
   return panel(
     title,
     div(
-      "chips",
+      "chips outcome",
       labels.map((label, i) => h(partners[i] < 0 ? "mark" : "span", { class: "chip" }, label)),
     ),
   );
 }
 
 /**
- * @param {string} what
- * @param {{label: string, before: number, after: number}[]} rows
+ * @param {"Token" | "Label"} what
+ * @param {import("./changes.js").Change[]} changes
  */
-function probabilityTable(what, rows) {
-  const share = (/** @type {number} */ value) =>
-    h("td", {}, div("weight-cell", meter(value), span("bar-value", percent(value))));
+function probabilityTable(what, changes) {
+  const isSorted = changes.length > ROWS_IN_ORDER;
+  const share = (/** @type {number} */ value, /** @type {string} */ text) =>
+    h("td", {}, div("weight-cell", span("bar-value", text), meter(value)));
+  const columns = [what, "Before", "After", "Points"];
   return scroller(
     "Probabilities",
     h(
@@ -117,31 +121,43 @@ function probabilityTable(what, rows) {
         h(
           "tr",
           {},
-          [what, "Before", "After", "Change"].map((name) => h("th", { scope: "col" }, name)),
+          columns.map((name) => h("th", { scope: "col" }, name)),
         ),
       ),
       h(
         "tbody",
         {},
-        rows.map(({ label, before, after }) => {
-          const points = Math.round(100 * (after - before));
-          return h(
+        printedChanges(changes).map(({ label, before, after, index, points, printed }) =>
+          h(
             "tr",
             {},
-            h("th", { scope: "row" }, label),
-            share(before),
-            share(after),
             h(
-              "td",
-              { class: Math.abs(points) >= 10 ? "warning" : "quiet" },
-              `${points > 0 ? "+" : points < 0 ? "−" : ""}${Math.abs(points)} points`,
+              "th",
+              { scope: "row" },
+              isSorted &&
+                what === "Token" &&
+                h("bdi", { class: "preceding" }, changes[index - 1]?.label),
+              h("bdi", {}, label),
             ),
-          );
-        }),
+            share(before, printed[0]),
+            share(after, printed[1]),
+            h("td", { class: Math.abs(points) >= 10 ? "warning" : "quiet" }, printed[2]),
+          ),
+        ),
       ),
     ),
   );
 }
+
+/**
+ * @param {string[]} before
+ * @param {string[]} after
+ * @param {string} what
+ */
+const verdict = (before, after, what) =>
+  JSON.stringify(before) === JSON.stringify(after)
+    ? "The output is the same."
+    : `Changed ${what} are marked.`;
 
 /**
  * For a model that gives classes, entities or a reply.
@@ -166,7 +182,7 @@ function answersChanged(before, after, broken) {
       outputPanel("Intact", intact, changed),
       outputPanel("With your switches", changed, intact),
     ),
-    hint(broken ? "Changed answers are marked." : UNBROKEN),
+    hint(broken ? verdict(intact, changed, "answers") : UNBROKEN),
     classifies && probabilityTable("Label", rows),
   ];
 }
@@ -200,6 +216,7 @@ export function mount(root, app) {
       server.ask("rescore", trace.origin),
     ]);
     const guessing = switches?.causal === false;
+    const forced = whole.target?.length ? ", output forced" : "";
     const before = intact.info.steps.map(({ chosen }) => chosen.label);
     const after = trace.info.steps.map(
       ({ chosen, candidates }) =>
@@ -217,21 +234,26 @@ export function mount(root, app) {
       picture,
       div(
         "panels",
-        outputPanel("Intact", before, after),
+        outputPanel(`Intact${forced}`, before, after),
         outputPanel(
-          guessing ? "Best guesses without the mask" : "With your switches",
+          guessing ? "Best guesses without the mask" : `With your switches${forced}`,
           after,
           before,
         ),
       ),
       hint(
+        forced && "Both outputs begin with the tokens that you forced in Steer. ",
         switches
-          ? "Changed tokens are marked. Below is the chance of each intact token, given the intact ones before it."
+          ? [
+              verdict(before, after, "tokens"),
+              " Below: each intact token's chance after the intact ones before it",
+              before.length > ROWS_IN_ORDER ? ", largest change first." : ".",
+            ]
           : UNBROKEN,
       ),
       table,
     );
-    table.style.maxHeight = `${app.heightBelow(table, 24)}px`;
+    if (before.length > ROWS_IN_ORDER) table.style.maxHeight = `${app.heightBelow(table, 24)}px`;
   }
   return { update };
 }

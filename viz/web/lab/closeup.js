@@ -2,6 +2,7 @@
 
 import { div, fill, h, hint } from "../core/dom.js";
 import { attentionTable, drawAttention } from "../views/attention.js";
+import { showOnPhone } from "./parts.js";
 
 /** @param {App} app */
 export function closeUp(app) {
@@ -21,5 +22,5 @@ export function closeUp(app) {
     await drawAttention(plot, table, { height: app.heightBelow(plot, 24), token, litCol: key });
     return table;
   }
-  return { element, plot, draw };
+  return { element, plot, draw, reveal: () => showOnPhone(app, element) };
 }

@@ -1,18 +1,18 @@
 // Two sentences, heads or models side by side, on one colour scale.
 
 import { div, fill, h, hint, messageOf, notice } from "../core/dom.js";
-import { NO_EXPERIMENT, requestOf } from "../core/experiment.js";
-import { at, largestMagnitude, matrix } from "../core/math.js";
-import { initialOf } from "../core/store.js";
+import { argmax, at, largestMagnitude, matrix } from "../core/math.js";
 import { Trace } from "../core/trace.js";
 import { group, marked, resolveToken } from "../core/words.js";
+import { shorten } from "../draw/axes.js";
 import { checkbox, headMenus, select, textBox, tokenMenu, toolbar } from "../draw/controls.js";
 import { pointAt, weightLimit } from "../draw/heatmap.js";
 import { attentionTable, labels } from "../views/attention.js";
 import { weightSheet } from "../views/sheet.js";
 import { drawPanels } from "../views/vectors.js";
-import { firstDifference, matchTokens } from "./matching.js";
-import { headRanking, kindMenu, shortName, UNCHOSEN } from "./parts.js";
+import { firstDifference, matchTokens, pairNames } from "./matching.js";
+import { BEST_HEAD, headRanking, kindMenu, shortName, showOnPhone } from "./parts.js";
+import { modelsOnOffer, secondRequest } from "./second.js";
 
 const SMALLEST_SHIFT = 0.005; // less would be listed as 0.00
 
@@ -22,6 +22,21 @@ const SMALLEST_SHIFT = 0.005; // less would be listed as 0.00
  */
 const findWord = (tokens, word) =>
   group(tokens, { merge: true }).find(({ label }) => label === word)?.members[0] ?? null;
+
+/**
+ * Keys worth opening on: those that lose and gain most in one row of the head that A opens on.
+ * @param {Trace[]} sides
+ * @param {Kind} kind
+ * @param {number[]} rows the row in each side
+ * @param {number[]} cols each of A's keys in B
+ */
+async function loserAndGainer(sides, kind, rows, cols) {
+  if (rows[1] < 0) return [0, 1];
+  const [a, b] = await Promise.all(sides.map((side) => side.map(sides[0].resolve({ kind }))));
+  const gains = cols.map((j, i) => (j < 0 ? 0 : at(b, rows[1], j) - at(a, rows[0], i)));
+  const [loser, gainer] = [argmax(gains.map((gain) => -gain)), argmax(gains)];
+  return loser === gainer ? [0, 1] : [loser, gainer];
+}
 
 /**
  * Heads by how far one query's weight moves from one key in A to another key in B.
@@ -36,17 +51,26 @@ async function shifts({ store, server }, a, b, kind) {
   const { state } = store;
   const rows = matchTokens(queries.map(marked), other.queries.map(marked));
   const cols = matchTokens(keys.map(marked), other.keys.map(marked));
-  const query = resolveToken(state.token ?? findWord(queries, "it"), queries);
+  if (Math.min(Math.max(...rows), Math.max(...cols)) < 0) return null;
+  // Marked as special, a row that B lacks is not the one to open on.
+  const shared = queries.map((token, i) => (rows[i] < 0 ? { ...token, special: true } : token));
+  const query = resolveToken(state.token ?? findWord(queries, "it"), shared);
+  const [loser, gainer] = await loserAndGainer([a, b], kind, [query, rows[query]], cols);
   const [from, to] = [
-    state.key ?? findWord(keys, "animal") ?? 0,
-    state.key2 ?? findWord(keys, "street") ?? 1,
+    state.key ?? findWord(keys, "animal") ?? loser,
+    state.key2 ?? findWord(keys, "street") ?? gainer,
   ].map((key) => Math.min(key, keys.length - 1));
   const menus = toolbar(
-    tokenMenu("Row", queries, query, (token) => store.set({ token, ...UNCHOSEN })),
-    tokenMenu("moves from", keys, from, (key) => store.set({ key, ...UNCHOSEN })),
-    tokenMenu("to", keys, to, (key2) => store.set({ key2, ...UNCHOSEN })),
+    tokenMenu("Row", queries, query, (token) => store.set({ token, ...BEST_HEAD })),
+    tokenMenu("moves from", keys, from, (key) => store.set({ key, ...BEST_HEAD })),
+    tokenMenu("to", keys, to, (key2) => store.set({ key2, ...BEST_HEAD })),
   );
-  const unranked = (/** @type {Child} */ why) => ({ query, ranked: [], panel: [menus, why] });
+  const unranked = (/** @type {Child} */ why) => ({
+    query,
+    keys: [],
+    ranked: [],
+    panel: [menus, why],
+  });
   if (Math.min(rows[query], cols[from], cols[to]) < 0) {
     return unranked(hint("One of these tokens has no match in B. Choose others."));
   }
@@ -68,7 +92,7 @@ async function shifts({ store, server }, a, b, kind) {
     }
   }
   const ranked = [...heads.values()].sort((x, y) => y.score - x.score);
-  if (ranked[0].score >= SMALLEST_SHIFT) return { query, ranked, panel: menus };
+  if (ranked[0].score >= SMALLEST_SHIFT) return { query, keys: [from, to], ranked, panel: menus };
   const name = `“${marked(queries[query])}”`;
   const change = firstDifference(keys.map(marked), other.keys.map(marked));
   const blind = kind === "decoder" && !a.kinds.includes("cross") && change > query;
@@ -104,18 +128,16 @@ function bothSides(...tables) {
 }
 
 /**
- * B is never broken or steered. On A's model it keeps A's chat, languages and length.
- * @param {App} app
- * @param {string} model
- * @returns {ModelRequest}
+ * What B put out, as A's output stands above the page. And what it read, if that is in no box.
+ * @param {Trace} b
+ * @param {string} typed
  */
-function secondRequest({ context, store: { state } }, model) {
-  const text = state.text2 || context.text;
-  if (model !== context.model) return { text };
-  const pair = state.text2 ? "" : context.pair;
-  return requestOf(
-    { ...context, text, pair },
-    { ...state, ...NO_EXPERIMENT, length: state.length, prompt_only: state.prompt_only },
+function outputOf({ info: { output, notes }, origin: { request } }, typed) {
+  const quoted = (/** @type {string} */ text) => h("b", { dir: "auto" }, text);
+  return hint(
+    request.text !== typed && ["B reads ", quoted(request.text), " "],
+    output.trim() && ["B gives ", quoted(output), " "],
+    notes.length > 0 && `About B: ${notes[0]}`,
   );
 }
 
@@ -134,12 +156,14 @@ export function mount(root, app) {
   async function update() {
     const { trace: a, context } = app;
     const { state } = store;
-    const model = context.models.includes(state.model2) ? state.model2 : context.model;
+    const models = await modelsOnOffer(app);
+    const model = models.has(state.model2) ? state.model2 : context.model;
     /** @type {Trace | null} */
     let b = null;
     let problem = "";
     try {
-      b = await Trace.load(app.server, model, secondRequest(app, model));
+      const other = model === context.model ? null : await app.server.ask("about", { model });
+      b = await Trace.load(app.server, model, secondRequest(context, state, other?.header));
     } catch (error) {
       problem = `There is no B. ${messageOf(error)}`;
     }
@@ -158,9 +182,7 @@ export function mount(root, app) {
       controls,
       toolbar(
         h("b", {}, "A"),
-        kindMenu(a, kind, (value) =>
-          store.set({ kind: value, ...initialOf("token", "key", "key2") }),
-        ),
+        kindMenu(a, kind, (value) => store.set({ kind: value })),
         headMenus(a.info.kinds[kind], first, (changes) => store.set(changes), true),
       ),
       toolbar(
@@ -168,11 +190,8 @@ export function mount(root, app) {
         textBox("Text", state.text2, (text2) => store.set({ text2 }), {
           placeholder: "The same as A",
         }),
-        select(
-          "with",
-          [...new Set([context.model, ...context.models])].map((each) => [each, each]),
-          model,
-          (value) => store.set({ model2: value === context.model ? "" : value }),
+        select("with", [...models], model, (value) =>
+          store.set({ model2: value === context.model ? "" : value }),
         ),
         checkbox("Same head", !own, (same) => (same ? store.set({ head2: [] }) : chooseSecond({}))),
         own &&
@@ -183,12 +202,13 @@ export function mount(root, app) {
       ),
       state.model2 &&
         model !== state.model2 &&
-        notice(`The link's second model is not open here, so B uses ${model}.`),
+        notice(`The link's second model is not open here, so B uses ${models.get(model)}.`),
       problem && notice(problem, "error"),
+      b && differ && outputOf(b, state.text2 || context.text),
     );
 
     const left = await attentionTable(a, first);
-    const height = () => Math.max(app.heightBelow(plots, below.offsetHeight + 44), 330);
+    const height = () => Math.max(app.heightBelow(plots, below.offsetHeight + 44), 300);
     if (!b) {
       fill(below);
       const title = `A: ${a.title(first)}`;
@@ -202,7 +222,15 @@ export function mount(root, app) {
     const [keptRows, keptCols] = [rows, cols].map((partners) =>
       [...partners.keys()].filter((i) => partners[i] >= 0),
     );
-    const comparable = 2 * keptRows.length > rows.length && 2 * keptCols.length > cols.length;
+    const comparable = keptRows.length > 0 && keptCols.length > 0;
+    const subtracts = comparable && (differ || !!own);
+    const names = {
+      rows: pairNames(labels(left.rows), labels(right.rows), rows),
+      cols: pairNames(labels(left.cols), labels(right.cols), cols),
+    };
+    const cut = [...new Set([...names.rows, ...names.cols])].filter(
+      (name) => shorten(name) !== name,
+    );
     const difference = matrix(
       keptRows.length,
       keptCols.length,
@@ -226,11 +254,14 @@ export function mount(root, app) {
         pointAt(/** @type {HTMLElement} */ (plot), Math.min(...shared, r, c) >= 0 ? [r, c] : null);
       });
     const limit = Math.max(weightLimit(left.values), weightLimit(right.values));
+    const litRow = (/** @type {number} */ index) =>
+      moved ? asInA[index][0].indexOf(moved.query) : -1;
     const side = (/** @type {typeof left} */ table, /** @type {number} */ index) => ({
       ...specOf(table),
       limit,
       onHover: link(index),
-      litRow: moved ? asInA[index][0].indexOf(moved.query) : -1,
+      litRow: litRow(index),
+      litCol: moved?.keys.length ? asInA[index][1].indexOf(moved.keys[index]) : -1,
     });
     const { switches, target, search } = a.origin.request;
     const intact = switches || target || search?.strategy ? " (intact)" : "";
@@ -238,27 +269,32 @@ export function mount(root, app) {
       below,
       moved && [
         div("", h("h3", {}, "Heads by how far attention moves, from A to B"), moved.panel),
-        headRanking(moved.ranked.slice(0, 4), { trace: a, chosen: first }, (id) => store.set(id)),
+        headRanking(
+          moved.ranked.slice(0, 4),
+          { trace: a, chosen: first },
+          (id) => (app.chooseHead(id), showOnPhone(app, plots)),
+        ),
       ],
-      !comparable && hint("Too few tokens match to draw a difference."),
+      !comparable && hint("A and B share too few tokens for one to be subtracted from the other."),
+      subtracts && cut.length > 0 && hint(`In full: ${cut.join("; ")}`),
       !differ && !own && hint("Give B another text, model or head."),
     );
     await drawPanels(
       plots,
       [
-        { title: `A: ${a.title(first)}`, spec: { ...side(left, 0), legend: null } },
+        { title: `A: ${a.title(first)}`, spec: side(left, 0) },
         { title: `B${intact}: ${b.title(second)}`, spec: side(right, 1) },
-        ...(comparable
+        ...(subtracts
           ? [
               {
-                title: "B − A",
+                title: "B − A, before rounding",
                 spec: {
                   values: difference,
-                  rows: keptRows.map((i) => left.rows[i].label),
-                  cols: keptCols.map((i) => left.cols[i].label),
+                  ...names,
                   scale: /** @type {const} */ ("signed"),
                   limit: largestMagnitude(difference.data) || 1,
                   onHover: link(2),
+                  litRow: litRow(2),
                 },
               },
             ]

@@ -6,7 +6,7 @@ import { marked, resolveToken } from "../core/words.js";
 import { button, segmented, select, tokenButtons, toolbar } from "../draw/controls.js";
 import { weightSheet } from "../views/sheet.js";
 import { closeUp } from "./closeup.js";
-import { headRanking, kindMenu, shortName, twoColumns, UNCHOSEN } from "./parts.js";
+import { BEST_HEAD, headRanking, kindMenu, revealChosen, shortName, twoColumns } from "./parts.js";
 import { survey } from "./survey.js";
 
 /** @typedef {{ranked: HeadScore[], settings: Child, query?: number, key?: number}} Found */
@@ -17,7 +17,8 @@ function patternOf({ trace, store: { state } }) {
 }
 
 /** @param {State} state */
-const sourceOf = ({ lab }) => (lab.many ? "many" : lab.built_in ? "built-in" : "own");
+const sourceOf = (state) =>
+  state["lab.many"] ? "many" : state["lab.built_in"] ? "built-in" : "own";
 
 /** @param {App} app */
 function patternControls(app) {
@@ -33,16 +34,14 @@ function patternControls(app) {
           ["many", "Many sentences"],
         ],
         sourceOf(store.state),
-        (source) => {
-          store.adjust("lab", { built_in: source === "built-in", many: source === "many" });
-          store.set(UNCHOSEN);
-        },
+        (source) =>
+          store.set({ "lab.built_in": source === "built-in", "lab.many": source === "many" }),
       ),
       select(
         "Pattern",
         Object.keys(patterns).map((name) => [name, name]),
         patternOf(app),
-        (sort) => store.set({ sort, ...UNCHOSEN }),
+        (sort) => store.set({ sort }),
       ),
     ),
     hint(patterns[patternOf(app)][1]),
@@ -62,11 +61,8 @@ async function byPattern(app) {
     return { ranked, settings: [settings, !ranked.length && notice(none)] };
   }
   try {
-    const { header } = await server.ask("probe", { model: trace.origin.model, text: pattern });
-    const ranked = header.map((/** @type {HeadScore} */ { kind, layer, head, score }) => {
-      return { kind, layer, head, score };
-    });
-    return { ranked, settings };
+    const { header } = await server.ask("find-heads", { model: trace.origin.model, pattern });
+    return { ranked: header, settings };
   } catch (error) {
     return { ranked: [], settings: [settings, notice(messageOf(error))] };
   }
@@ -83,7 +79,6 @@ async function byLink({ trace, store, server }, wanted) {
   const query = resolveToken(store.state.token, queries);
   const key = Math.min(wanted, keys.length - 1);
   const [from, to] = [queries[query], keys[key]].map((token) => `“${marked(token)}”`);
-  /** @type {HeadScore[]} */
   const ranked = (await server.ask("links", { ...trace.origin, kind, query, key })).header;
   const linked = ranked[0].score > 0;
   const why = kind === "decoder" && key > query ? ": a decoder cannot see later tokens" : "";
@@ -92,15 +87,11 @@ async function byLink({ trace, store, server }, wanted) {
     key,
     ranked: linked ? ranked : [],
     settings: [
-      toolbar(
-        kindMenu(trace, kind, (value) =>
-          store.set({ kind: value, token: null, key: 0, ...UNCHOSEN }),
-        ),
-      ),
+      toolbar(kindMenu(trace, kind, (value) => store.set({ kind: value, key: 0 }))),
       h("h3", { class: "role-q" }, "From"),
-      tokenButtons("From", queries, query, (token) => store.set({ token, ...UNCHOSEN })),
+      tokenButtons("From", queries, query, (token) => store.set({ token })),
       h("h3", { class: "role-k" }, "To"),
-      tokenButtons("To", keys, key, (picked) => store.set({ key: picked, ...UNCHOSEN })),
+      tokenButtons("To", keys, key, (picked) => store.set({ key: picked })),
       linked
         ? hint(`Heads by their weight from ${from} to ${to}.`)
         : notice(`No head looks from ${from} to ${to}${why}.`),
@@ -109,7 +100,7 @@ async function byLink({ trace, store, server }, wanted) {
 }
 
 /**
- * How the picture stands to the ranking, where that is not plain.
+ * A remark for when the picture is not of the ranking's text, or of a head that is listed.
  * @param {App} app
  * @param {HeadScore[]} ranked
  * @param {Choice} choice
@@ -127,7 +118,7 @@ function remarkOn({ store }, ranked, choice, listed) {
     ranked.length > 0 &&
       (place < 0 || place >= listed) && [
         `You chose this head earlier, and ${standing}. `,
-        button("Show the best", () => store.set(UNCHOSEN), { class: "link" }),
+        button("Show the best", () => store.set(BEST_HEAD), { class: "link" }),
       ],
   ].filter(Boolean);
   return remarks.length > 0 && remarks;
@@ -153,12 +144,12 @@ export function mount(root, app) {
           [true, "Which heads link these?"],
         ],
         store.state.key !== null,
-        (value) => store.set({ key: value ? 0 : null, ...UNCHOSEN }),
+        (value) => store.set({ key: value ? 0 : null }),
       ),
     );
 
   async function showMany() {
-    const { controls: own, draw } = many.prepare(patternOf(app));
+    const { controls: own, draw } = await many.prepare(patternOf(app));
     fill(controls, modes(), patternControls(app), own);
     [head.element.hidden, many.element.hidden] = [true, false];
     [picture.hidden, app.exportable] = [!draw, null];
@@ -177,11 +168,16 @@ export function mount(root, app) {
       controls,
       modes(),
       settings,
-      headRanking(ranked.slice(0, listed), { trace, chosen }, (id) => store.set(id)),
+      headRanking(
+        ranked.slice(0, listed),
+        { trace, chosen },
+        (id) => (app.chooseHead(id), head.reveal()),
+      ),
     );
+    revealChosen(controls);
     [picture.hidden, many.element.hidden] = [false, true];
     const title = trace.title(chosen);
-    const explore = () => app.open({ page: "explore" }, chosen);
+    const explore = () => app.open({ page: "explore" }, { ...chosen, token: query, key });
     const table = await head.draw(trace, chosen, {
       title,
       actions: button("Open in Explore", explore, { class: "link" }),

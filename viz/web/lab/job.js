@@ -23,7 +23,10 @@ export class Job {
     return this.isComplete(this.parts);
   }
 
-  /** Start, or go on from where it stopped. */
+  /**
+   * Start, or go on from where it stopped.
+   * @returns {Promise<void>}
+   */
   async run() {
     [this.running, this.error] = [true, null];
     if (this.asking) return; // stopped and resumed within one answer
@@ -36,6 +39,10 @@ export class Job {
         this.onChange();
       }
     } catch (error) {
+      this.asking = false;
+      // The page aborts every question about the text that it leaves, and this may have been one.
+      const isAborted = error instanceof DOMException && error.name === "AbortError";
+      if (this.running && isAborted) return this.run();
       this.error = error;
     }
     const wasRunning = this.running;

@@ -25,6 +25,7 @@ export function commonTokens(a, b) {
 
 /**
  * The same, but a run of words swapped for as many others is paired too, as "tired" is with "wide".
+ * Sequences that share less than half their tokens are unrelated, and have no pairs.
  * @param {string[]} a
  * @param {string[]} b
  */
@@ -33,6 +34,7 @@ export function matchTokens(a, b) {
     a.map((label) => label.toLowerCase()),
     b.map((label) => label.toLowerCase()),
   );
+  if (4 * partners.filter((j) => j >= 0).length < a.length + b.length) return a.map(() => -1);
   const anchors = [
     [-1, -1],
     ...partners.map((j, i) => [i, j]).filter(([, j]) => j >= 0),
@@ -46,6 +48,15 @@ export function matchTokens(a, b) {
   });
   return partners;
 }
+
+/**
+ * The names of the pairs, with both where they differ.
+ * @param {string[]} a
+ * @param {string[]} b
+ * @param {number[]} partners
+ */
+export const pairNames = (a, b, partners) =>
+  partners.flatMap((j, i) => (j < 0 ? [] : a[i] === b[j] ? a[i] : `${a[i]} / ${b[j]}`));
 
 /**
  * The first position at which two sequences differ, or the shorter one's length.

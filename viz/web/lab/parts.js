@@ -1,12 +1,12 @@
 // Pieces that several of the Lab's tools use.
 
-import { div, fill, h, messageOf, notice } from "../core/dom.js";
+import { div, fill, h, messageOf, notice, prefersStillness } from "../core/dom.js";
 import { fixed, largestMagnitude } from "../core/math.js";
-import { initialOf } from "../core/store.js";
 import { bars } from "../draw/bars.js";
 import { button, select } from "../draw/controls.js";
 
-export const UNCHOSEN = initialOf("layer", "head");
+/** With no head chosen, a tool shows the best of its ranking. */
+export const BEST_HEAD = { layer: null, head: null };
 
 /** @param {HeadId | Choice} id */
 export const shortName = ({ kind, layer, head }) => `${kind} L${layer}H${head}`;
@@ -27,19 +27,19 @@ export const kindMenu = (trace, kind, onChange) =>
 
 /**
  * Heads as bars to click. A bar's length is its score's size, whatever the sign.
- * @param {(HeadScore & {spread?: number})[]} heads
- * @param {{trace: Trace | null, chosen: Choice | null, limit?: number}} view heads that are switched
- *   off in `trace` are marked
+ * @param {(HeadScore & {spread?: number, aside?: string})[]} heads
+ * @param {{trace: Trace | null, chosen: Choice | null, limit?: number, digits?: number}} view heads
+ *   that are switched off in `trace` are marked
  * @param {(id: HeadId) => void} onChoose
  */
-export function headRanking(heads, { trace, chosen, limit }, onChoose) {
+export function headRanking(heads, { trace, chosen, limit, digits }, onChoose) {
   return bars(
-    heads.map(({ kind, layer, head, score, spread }) => {
+    heads.map(({ kind, layer, head, score, spread, aside = "" }) => {
       const id = { kind, layer, head };
       return {
         label: shortName(id) + (trace?.isOff(id) ? " (off)" : ""),
         value: Math.abs(score),
-        text: fixed(score) + (spread === undefined ? "" : ` ± ${fixed(spread)}`),
+        text: fixed(score, digits) + (spread === undefined ? "" : ` ± ${fixed(spread)}`) + aside,
         lit: !!chosen && shortName(id) === shortName(chosen),
         onClick: () => onChoose(id),
       };
@@ -86,6 +86,35 @@ export function twoColumns(root) {
   const picture = div("card lab-picture picture");
   fill(root, div("lab-columns", controls, picture));
   return { controls, picture };
+}
+
+/**
+ * Scroll each box in `root` to what is chosen in it, and leave the page where it is.
+ * @param {HTMLElement} root
+ */
+export function revealChosen(root) {
+  for (const box of root.querySelectorAll(".chips, .scroller")) {
+    const chosen = box.querySelector('[aria-pressed="true"], .chosen');
+    if (!chosen) continue;
+    const [inner, outer] = [chosen.getBoundingClientRect(), box.getBoundingClientRect()];
+    if (inner.top < outer.top || inner.bottom > outer.bottom) {
+      box.scrollTop += inner.top - outer.top;
+    }
+    if (inner.left < outer.left || inner.right > outer.right) {
+      box.scrollLeft += inner.left - outer.left - (outer.width - inner.width) / 2;
+    }
+  }
+}
+
+/**
+ * On a phone, a picture may be a screen away from the list that changes it.
+ * @param {App} app
+ * @param {HTMLElement} picture
+ */
+export async function showOnPhone(app, picture) {
+  if (!app.narrow) return;
+  await app.drawing;
+  picture.scrollIntoView({ block: "nearest", behavior: prefersStillness() ? "auto" : "smooth" });
 }
 
 /** @param {App} app */

@@ -1,9 +1,8 @@
 // One run on the Train page: its recipe, its attention at some moment, and its model.
 
 import { div, em, fill, fillOnChange, h, span } from "../core/dom.js";
-import { NO_EXPERIMENT } from "../core/experiment.js";
 import { at, fromRows, matrix, mean } from "../core/math.js";
-import { initialOf } from "../core/store.js";
+import { controlsOf } from "../core/store.js";
 import { button, toolbar } from "../draw/controls.js";
 import { heatmap } from "../draw/heatmap.js";
 import { save } from "../share/save.js";
@@ -11,10 +10,6 @@ import { isActive, recipeName, statusLine } from "./runs.js";
 
 /** @typedef {import("./runs.js").Run} Run */
 
-const FRESH = {
-  ...NO_EXPERIMENT,
-  ...initialOf("kind", "layer", "head", "token", "key", "step", "tool"),
-};
 const BELOW_PLOT = 4.6; // em, for the guesses and the buttons
 
 /**
@@ -23,21 +18,26 @@ const BELOW_PLOT = 4.6; // em, for the guesses and the buttons
  */
 export function resultPanel(app, attempt) {
   const [heading, status] = [h("h3"), h("p", { class: "player-status" })];
-  const [plot, guesses, after] = [div("plot"), div("chips"), toolbar()];
+  const [plot, guesses, after] = [div("plot"), div("chips outcome"), toolbar()];
   const element = div("panel toy-run", heading, status, plot, guesses, after);
 
   /** @param {Run} run */
   function nextSteps({ key, name, source, snapshots }) {
+    /** @param {() => unknown} action runs if the server still has the run, which a restart loses */
+    const ifKept = (action) => () =>
+      attempt(() => app.server.ask("training", { run: key, since: snapshots.length }).then(action));
     const download = async () =>
       save(`${name}.zip`, await app.server.bytes("download", { run: key }));
+    const toy = { model: key, text: source.join(" "), experiment: true };
     return [
       span("field-name", `The model at step ${snapshots.at(-1)?.step}:`),
       ["Explore", "Decode", "Lab"].map((page) =>
-        button(page, () =>
-          app.open({ page: page.toLowerCase(), model: key, text: source.join(" ") }, FRESH),
+        button(
+          page,
+          ifKept(() => app.open({ ...toy, page: page.toLowerCase() }, {})),
         ),
       ),
-      button("Download", () => attempt(download)),
+      button("Download", ifKept(download)),
     ];
   }
 
@@ -57,7 +57,7 @@ export function resultPanel(app, attempt) {
     plot.hidden = guesses.hidden = !shown;
     if (!shown) return;
 
-    const { train } = app.store.state;
+    const train = controlsOf("train", app.store.state);
     const layer = Math.min(train.layer ?? Infinity, recipe.layers - 1);
     const only = train.head === null ? null : Math.min(train.head, recipe.heads - 1);
     const heads = shown.attention[layer]
@@ -77,8 +77,8 @@ export function resultPanel(app, attempt) {
       ),
       rows: wanted,
       cols: [...source, "<end>"],
-      rowTitle: "Output",
-      colTitle: `Input: layer ${layer}, ${only === null ? "mean of heads" : `head ${only}`}`,
+      legend: null, // the cells are printed, and the digits need the width to lie flat
+      colTitle: `Input across, output down: layer ${layer}, ${only === null ? "mean" : `head ${only}`}`,
       height: app.heightBelow(plot, 20 + BELOW_PLOT * em(plot)),
     });
   }

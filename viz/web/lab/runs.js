@@ -1,19 +1,17 @@
 // Following a run of the Train page on the server, and saying how it stands.
 
+import { counted } from "../core/counted.js";
 import { fixed, percent } from "../core/math.js";
 
-/**
- * @typedef {{task: string, heads: number, layers: number, positions: boolean}} Recipe
- * @typedef {{step: number, seconds: number, loss: number, accuracy: number, guesses: string[],
- *   attention: number[][][][]}} Snapshot
- * @typedef {{key: string, name: string, state: string, ahead: number, recipe: Recipe, steps: number,
- *   source: string[], target: string[], snapshots: Snapshot[]}} Run
- */
+/** @typedef {RunStatus & {key: string}} Run */
 
 const POLL_MS = 350;
 
 /** @param {Run | null} run */
 export const isActive = (run) => !!run && ["waiting", "training"].includes(run.state);
+
+/** A finished run's key is also its model's. */
+export const isRunKey = (/** @type {string} */ key) => /^toy-\w+-[0-9a-f]{16}$/.test(key);
 
 export class Follower {
   /**
@@ -26,7 +24,7 @@ export class Follower {
     /** @type {Run | null} */
     this.run = null;
     this.outOfTouch = false;
-    /** Why the server will say no more of it. */
+    /** The server's reason for refusing to report on this run. */
     this.refusal = "";
     this.wanted = true;
     this.finished = this.follow(server, onChange, pause);
@@ -60,12 +58,6 @@ export class Follower {
   }
 }
 
-/**
- * @param {number} count
- * @param {string} part
- */
-const counted = (count, part) => `${count} ${part}${count > 1 ? "s" : ""}`;
-
 /** @param {Recipe} recipe */
 export const recipeName = ({ task, heads, layers, positions }) =>
   [
@@ -82,7 +74,7 @@ export const recipeName = ({ task, heads, layers, positions }) =>
 export function statusLine({ state, ahead, snapshots }, shown) {
   if (state === "cancelled") return "Stopped before it began.";
   if (!shown) return ahead > 1 ? `Waiting: ${ahead - 1} ahead of you in the queue.` : "Starting…";
-  const now = { finished: "Finished.", stopped: "Stopped." }[state] ?? "Training.";
+  const now = state === "finished" ? "Finished." : state === "stopped" ? "Stopped." : "Training.";
   const when = shown === snapshots.at(-1) ? `${now} Step` : "Looking back at step";
   return `${when} ${shown.step}, ${fixed(shown.seconds, 0)} s: loss ${fixed(shown.loss, 3)}, ${percent(shown.accuracy)} exactly right.`;
 }

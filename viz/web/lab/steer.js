@@ -3,11 +3,12 @@
 import { div, fill, h, hint, notice, scroller } from "../core/dom.js";
 import { percent } from "../core/math.js";
 import { tint } from "../core/theme.js";
+import { Trace } from "../core/trace.js";
 import { candidateBars } from "../draw/bars.js";
 import { button, numberBox, segmented, textBox, tokenButtons, toolbar } from "../draw/controls.js";
-import { MAX_BEAMS, MAX_NEW_TOKENS } from "../fields/request.js";
-import { beamTree } from "./beams.js";
-import { nothingPredicted, twoColumns } from "./parts.js";
+import { SEARCH_LIMITS as LIMITS } from "../generated/limits.js";
+import { beamTree, fromTheStart } from "./beams.js";
+import { nothingPredicted, revealChosen, twoColumns } from "./parts.js";
 
 /** @param {App} app */
 function searchControls({ store }) {
@@ -30,30 +31,30 @@ function searchControls({ store }) {
         numberBox(
           "Temperature",
           state.temperature,
-          { min: 0.01, max: 100, step: "any" },
+          { ...LIMITS.temperature, step: "any" },
           (temperature) => store.set({ temperature }),
         ),
-        numberBox("Top-k (0: all)", state.top_k, { min: 0, max: 1e6, step: 1 }, (top_k) =>
+        numberBox("Top-k (0: all)", state.top_k, { ...LIMITS.top_k, step: 1 }, (top_k) =>
           store.set({ top_k }),
         ),
-        numberBox("Top-p", state.top_p, { min: 0.001, max: 1, step: "any" }, (top_p) =>
+        numberBox("Top-p", state.top_p, { ...LIMITS.top_p, step: "any" }, (top_p) =>
           store.set({ top_p }),
         ),
-        numberBox("Seed", state.seed, { min: 0, max: 1e9, step: 1 }, (seed) => store.set({ seed })),
+        numberBox("Seed", state.seed, { ...LIMITS.seed, step: 1 }, (seed) => store.set({ seed })),
       ],
       state.strategy === "beam" &&
-        numberBox("Beams", state.beams, { min: 1, max: MAX_BEAMS, step: 1 }, (beams) =>
+        numberBox("Beams", state.beams, { ...LIMITS.beams, step: 1 }, (beams) =>
           store.set({ beams }),
         ),
       numberBox(
         "Most tokens (0: usual)",
         state.length,
-        { min: 0, max: MAX_NEW_TOKENS, step: 1 },
+        { ...LIMITS.max_new_tokens, step: 1 },
         (length) => store.set({ length }),
       ),
     ),
     toolbar(
-      textBox("Target", state.target, (target) => store.set({ target, forced: [] }), {
+      textBox("Target", state.target, (target) => store.set({ target }), {
         placeholder: "Type how the output should begin",
       }),
     ),
@@ -63,8 +64,9 @@ function searchControls({ store }) {
 /**
  * @param {Candidate[][]} layers
  * @param {Step[]} steps
+ * @param {number} index the chosen step
  */
-function lensTable(layers, steps) {
+function lensTable(layers, steps, index) {
   return scroller(
     "Logit lens",
     h(
@@ -77,7 +79,9 @@ function lensTable(layers, steps) {
           "tr",
           {},
           h("th", { scope: "col" }, "Output"),
-          steps.map(({ chosen }) => h("th", { scope: "col" }, chosen.label)),
+          steps.map(({ chosen }, step) =>
+            h("th", { scope: "col", class: step === index ? "chosen" : null }, chosen.label),
+          ),
         ),
       ),
       h(
@@ -139,20 +143,28 @@ export function mount(root, app) {
       tokenButtons("Step", predicted, index, (step) => store.set({ step })),
       candidateBars(steps[index], force, 6),
     );
+    revealChosen(controls);
 
     app.exportable = { picture, title: "Decoding" };
     const { lens: noLens } = trace.info.hidden;
     const lens = noLens
       ? notice(noLens)
-      : lensTable((await app.server.ask("lens", trace.origin)).header, steps);
+      : lensTable((await app.server.ask("lens", trace.origin)).header, steps, index);
+    // The search ran with the causal mask, even if the trace was then read without it.
+    const { model, request } = trace.origin;
+    const masked = { ...request, switches: { ...request.switches, causal: true } };
+    const isUnmasked = beams.length > 0 && request.switches?.causal === false;
+    const searched = isUnmasked ? await Trace.load(app.server, model, masked) : trace;
+    const { fontFamily } = getComputedStyle(picture);
     const replay = button("Replay", () => ((drawn = null), app.refresh()), { class: "link" });
     fill(
       picture,
       beams.length > 0 && [
         div("detail-top", h("h2", {}, "Beams"), replay),
-        beamTree(beams, drawn !== trace),
+        beamTree(fromTheStart(searched.info), fontFamily, index, drawn !== trace),
         hint(
-          "Numbers are total log-probabilities. Struck-out beams were dropped, rounded ones finished, and the filled path won.",
+          `Numbers are total log-probabilities${steps[0].forced ? ", forced tokens included" : ""}. `,
+          "Struck-out beams were dropped, rounded ones finished, and the filled path won.",
         ),
       ],
       h("h2", {}, "What each layer would predict"),
@@ -163,6 +175,7 @@ export function mount(root, app) {
         ),
     );
     lens.style.maxHeight = `${app.heightBelow(lens, 60)}px`;
+    revealChosen(picture);
     drawn = trace;
   }
   return { update };

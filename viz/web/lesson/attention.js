@@ -2,22 +2,32 @@
 
 import { t } from "../core/captions.js";
 import { div, fill, h, span } from "../core/dom.js";
-import { argmax, columns, fixed, row, softmax, sum } from "../core/math.js";
+import { argmax, columns, fixed, ranking, row, softmax, sum } from "../core/math.js";
+import { group } from "../core/words.js";
+import { bars } from "../draw/bars.js";
 import { segmented, slider, toolbar } from "../draw/controls.js";
 import { pixels, preview, strip, vectorRow } from "../draw/pixels.js";
 import { figure, figures, headFigures, says, shows } from "./naming.js";
 import { strongest } from "./numbers.js";
 import { pencil } from "./pencil.js";
-import { largestTokenQuiz, tokenLine } from "./quiz.js";
+import { optionName, quiz, tokenLine } from "./quiz.js";
 import { barsWithRest } from "./table.js";
 import { showWorking } from "./working.js";
+
+// A score that is 1, 2 or 3 higher has e, e² or e³ times the weight.
+const RATIOS = ["1–2.7 ×", "2.7–7.4 ×", "7.4–20 ×", "> 20 ×"];
 
 /**
  * The chapter runs on the reader's sentence or on a two-word one.
  * @param {Scene} scene
+ * @param {Point} [point]
  */
 async function setUp(scene, point = "link") {
-  const { demo } = scene.controls;
+  const words = group(scene.trace.info.kinds.encoder.keys, { merge: true, hide: true }).filter(
+    ({ label }) => /[\p{L}\p{N}]/u.test(label),
+  );
+  // A lone word has no other to attend to.
+  const demo = scene.controls.demo ? scene.controls.demo === "1" : words.length < 2;
   const { model, short } = await scene.demos();
   const elsewhere = model === scene.trace.origin.model ? "" : ` (${model})`;
   if (demo) scene.trace = await scene.load({ text: short }, model);
@@ -29,10 +39,7 @@ async function setUp(scene, point = "link") {
       [true, short + elsewhere],
     ],
     demo,
-    (value) => {
-      scene.adjust({ demo: value });
-      scene.app.store.set({ token: null });
-    },
+    (value) => scene.adjust({ demo: value ? "1" : "0" }),
   );
   return {
     ...focus,
@@ -190,7 +197,42 @@ export const SCENES = {
 
   async "attention-quiz"(scene) {
     const { id, info, head, token, keys } = await setUp(scene, "link-quiz");
-    const given = [tokenLine(info.keys, token), figures(headFigures(id))];
-    largestTokenQuiz(scene, given, keys, row(head.weights, token), fixed);
+    const [scores, weights] = [row(head.scores, token), row(head.weights, token)];
+    const best = ranking(scores).slice(0, 2);
+    // Of the scores as they are printed, which is what the reader works from.
+    const gap = (Math.round(100 * scores[best[0]]) - Math.round(100 * scores[best[1]])) / 100;
+    const names = best.map((key) => optionName(keys, key));
+    const score = (/** @type {string} */ name, /** @type {number} */ i) =>
+      figure(
+        [t("attention.score"), " “", shows(name, names[i]), "”"],
+        `${name}Score`,
+        fixed(scores[best[i]]),
+      );
+    quiz(scene, {
+      given: [
+        tokenLine(info.keys, token),
+        figures(headFigures(id), ["first", "second"].map(score)),
+      ],
+      choices: RATIOS,
+      right: RATIOS[Math.min(Math.floor(gap), RATIOS.length - 1)],
+      evidence: [
+        bars(
+          best.map((key, i) => ({
+            label: names[i],
+            value: weights[key],
+            text: fixed(weights[key], 3),
+            lit: !i,
+          })),
+        ),
+        figures(
+          figure(t("attention.gap"), "gap", fixed(gap)),
+          figure(
+            t("attention.ratio"),
+            "ratio",
+            gap < 9 ? fixed(Math.exp(gap), 1) : Math.exp(gap).toExponential(1),
+          ),
+        ),
+      ],
+    });
   },
 };

@@ -7,6 +7,9 @@ import { bars } from "../draw/bars.js";
 import { showFlow } from "./flow.js";
 import { figure, figures, says, shows } from "./naming.js";
 import { quiz } from "./quiz.js";
+import { SCENES as senses } from "./senses.js";
+
+const LONG_SENTENCE = 60; // in characters
 
 const arrow = (direction = "→") => span("flow-arrow", direction);
 
@@ -19,7 +22,7 @@ async function diagram(scene, depth) {
   const { ours } = await scene.anatomy();
   const n = trace.info.kinds.encoder.keys.length;
   const m = trace.info.steps.length;
-  const deeper = () => scene.app.store.set({ at: ["halves", "stacks", "box"][depth] });
+  const deeper = () => scene.app.store.set({ at: ["senses", "stacks", "box"][depth] });
   /**
    * @param {string} name
    * @param {string} note
@@ -62,18 +65,13 @@ async function diagram(scene, depth) {
     );
   }
 
-  /**
-   * A sentence gives up its later lines to the layers.
-   * @param {string} text
-   * @param {string} role
-   */
-  const sentence = (text, role = "") =>
-    h("div", { class: `sentence-box ${role}`, title: text }, span(depth ? "excerpt" : "", text));
+  const texts = [trace.info.request.text, trace.info.output];
+  const isLong = depth > 0 && texts.some((text) => text.length > LONG_SENTENCE);
 
   scene.show(
     div(
-      `diagram depth-${depth}`,
-      sentence(trace.info.request.text),
+      `diagram depth-${depth} ${isLong ? "long" : ""}`,
+      div("sentence-box", texts[0]),
       arrow("↓"),
       depth === 0
         ? h(
@@ -85,7 +83,9 @@ async function diagram(scene, depth) {
           )
         : div("halves", half("encoder"), arrow(), half("decoder")),
       arrow("↓"),
-      sentence(trace.info.output, "out"),
+      div("sentence-box out", texts[1]),
+      depth === 1 &&
+        span("quiet", t("box.table", { count: grouped(ours.vocab_size * ours.d_model) })),
     ),
   );
 }
@@ -93,10 +93,11 @@ async function diagram(scene, depth) {
 /** @type {Scenes} */
 export const SCENES = {
   box: (scene) => diagram(scene, 0),
+  ...senses,
   halves: (scene) => diagram(scene, 1),
   stacks(scene) {
     const { layers } = scene.trace.info.kinds.encoder;
-    return showFlow(scene, figures(figure(t("box.layers"), "layers", layers)));
+    return showFlow(scene, figures(figure(t("box.layers"), "layers", layers)), scene.trace, true);
   },
   sublayers: (scene) => diagram(scene, 2),
 

@@ -2,7 +2,7 @@
 
 import { t } from "../core/captions.js";
 import { div, em, h, span, widthOf } from "../core/dom.js";
-import { argmax, ascending, fixed, grouped, percent, row, sum } from "../core/math.js";
+import { argmax, ascending, fixed, grouped, row, sum } from "../core/math.js";
 import { marked } from "../core/words.js";
 import { segmented, toolbar } from "../draw/controls.js";
 import { heatmap } from "../draw/heatmap.js";
@@ -10,12 +10,14 @@ import { pixels } from "../draw/pixels.js";
 import { attentionTable, drawAttention } from "../views/attention.js";
 import { Edges, weightMap } from "./labelled.js";
 import { figure, figures, headFigures, says, shows } from "./naming.js";
-import { largestTokenQuiz, quiz, tokenLine } from "./quiz.js";
+import { strongest } from "./numbers.js";
+import { quiz, tokenLine } from "./quiz.js";
+import { barsWithRest } from "./table.js";
 import { showWorking } from "./working.js";
 
 /**
  * @param {Scene} scene
- * @param {string} point
+ * @param {Point} point
  */
 async function crossHead(scene, point) {
   const focus = await scene.focus(point);
@@ -27,11 +29,12 @@ async function crossHead(scene, point) {
  * The three kinds with cells of one size, so that a square looks square.
  * @param {Scene} scene
  * @param {HTMLElement} host
+ * @param {HeadId} place the layer and head, for every kind
  */
-async function drawKinds(scene, host) {
+async function drawKinds(scene, host, place) {
   const maps = await Promise.all(
-    ["pattern", "triangle", "translation"].map(async (point) => {
-      const { id } = await scene.focus(point);
+    scene.trace.kinds.map(async (kind) => {
+      const id = { ...place, kind };
       const { values, mask, info } = await attentionTable(scene.trace, id);
       return { id, values, mask, rows: info.queries.map(marked), cols: info.keys.map(marked) };
     }),
@@ -45,7 +48,7 @@ async function drawKinds(scene, host) {
     ? Math.min(...maps.map(({ cols }, i) => (free - margins[i]) / cols.length))
     : Math.min(
         (free - sum(margins)) / sum(maps.map(({ cols }) => cols.length)),
-        ...maps.map(({ rows }) => (scene.room(host, 6) - top) / rows.length),
+        ...maps.map(({ rows }) => (scene.room(host, 5) - top) / rows.length),
       );
   const side = Math.min(cell, 3 * size);
   const lengths = { encoder: ["n", "n"], decoder: ["m", "m"], cross: ["m", "n"] };
@@ -66,7 +69,6 @@ async function drawKinds(scene, host) {
           edges.left(rows, side),
           weightMap(map, side),
         ),
-        figures(headFigures(id)),
       );
     }),
   );
@@ -106,11 +108,15 @@ export const SCENES = {
 
   async leak(scene) {
     const { header, arrays } = await scene.ask("leak");
-    const { layer, head, answer, future } = header;
+    const { layer, head, row: token } = header;
     const plot = scene.plot("leak");
     const { masked } = scene.controls;
-    const table = await attentionTable(scene.trace, { kind: "decoder", layer, head });
-    const unmasked = { values: /** @type {Matrix} */ (arrays.get("weights")), mask: null };
+    const intact = await attentionTable(scene.trace, { kind: "decoder", layer, head });
+    const values = masked ? intact.values : /** @type {Matrix} */ (arrays.get("weights"));
+    // The next column reads what this row predicts.
+    const answer = row(values, token)[token + 1] ?? 0;
+    const name = marked(intact.info.queries[token]);
+    scene.decide({ masked });
     scene.show(
       toolbar(
         segmented(
@@ -125,16 +131,14 @@ export const SCENES = {
         headFigures({ layer, head }),
       ),
       plot,
-      figures(
-        span("", t("mask.off")),
-        figure(t("mask.future"), "future", percent(future)),
-        figure(t("mask.answer"), "answer", percent(answer)),
-      ),
+      figures(figure(says("mask.answer", { token: name }), "answer", fixed(answer))),
     );
-    await drawAttention(plot, masked ? table : { ...table, ...unmasked }, {
+    await drawAttention(plot, masked ? intact : { ...intact, values, mask: null }, {
       height: scene.room(plot),
       asides: undefined,
       colTitle: undefined,
+      token,
+      ...(token + 1 < values.cols && { litCol: token + 1, litCell: [token, token + 1] }),
     });
   },
 
@@ -188,16 +192,29 @@ export const SCENES = {
   },
 
   async "three-kinds"(scene) {
-    const { layerMenu, headMenu } = await scene.focus("translation");
+    const { id, layerMenu, headMenu } = await scene.focus("translation");
     const host = scene.plot("kinds");
     host.className = "kinds";
     scene.show(toolbar(layerMenu, headMenu), host);
-    await drawKinds(scene, host);
+    await drawKinds(scene, host, id);
   },
 
   async "cross-quiz"(scene) {
-    const { id, info, token, keys, weights } = await crossHead(scene, "translation-quiz");
-    const given = [tokenLine(info.queries, token), figures(headFigures(id))];
-    largestTokenQuiz(scene, given, keys, weights, fixed);
+    const { info, token, keys, weights } = await crossHead(scene, "translation");
+    const [n, m, read] = [keys.length, info.queries.length, token + 1];
+    const bar = (/** @type {number} */ value) => ({ value, text: fixed(value, 3) });
+    quiz(scene, {
+      given: [
+        tokenLine(info.queries, token),
+        figures(figure(t("cross.source"), "n", n), figure(t("cross.read"), "read", read)),
+      ],
+      choices: ascending(1, read, n, m, n + read),
+      right: weights.length,
+      evidence: barsWithRest(
+        strongest(weights, 5),
+        (key) => ({ ...bar(weights[key]), label: keys[key] }),
+        (rest) => bar(sum(rest.map((key) => weights[key]))),
+      ),
+    });
   },
 };

@@ -6,13 +6,12 @@ import { argmax, at, fixed, fromRows, headOutput, multiply, range, row } from ".
 import { BERT } from "../core/pronoun.js";
 import { headColour } from "../core/theme.js";
 import { group, regroup } from "../core/words.js";
-import { bars } from "../draw/bars.js";
 import { numbered, segmented, select, toolbar } from "../draw/controls.js";
 import { colourLimit, pixels, strip, vectorRow } from "../draw/pixels.js";
 import { drawOverlay } from "../views/overlay.js";
 import { Edges, weightMap } from "./labelled.js";
 import { figure, figures, headFigures } from "./naming.js";
-import { quiz, tokenLine } from "./quiz.js";
+import { exercise, quiz } from "./quiz.js";
 
 const CLEAR_LINK = 0.2;
 
@@ -20,8 +19,8 @@ const CLEAR_LINK = 0.2;
  * Every head of the chosen layer, and the key that each favours for the chosen token.
  * @param {Scene} scene
  */
-async function wholeLayer(scene, point = "variety") {
-  const focus = await scene.focus(point);
+async function wholeLayer(scene) {
+  const focus = await scene.focus("variety");
   const heads = await Promise.all(
     range(focus.info.heads).map((head) => scene.trace.head({ ...focus.id, head })),
   );
@@ -170,6 +169,17 @@ export const SCENES = {
       bert: hasBert,
     });
 
+    const { shown: isShown, reveal } = exercise(scene);
+    if (!isShown) {
+      const sentence = (/** @type {string} */ text) =>
+        div(
+          "sentence-box",
+          text
+            .split(/\b(it|tired|wide)\b/)
+            .map((part, i) => (i % 2 ? span("warning", part) : part)),
+        );
+      return scene.show(div("centred asking", [demos.tired, demos.wide].map(sentence), reveal));
+    }
     const plot = scene.plot("lines");
     scene.show(
       toolbar(
@@ -197,10 +207,7 @@ export const SCENES = {
               [true, "BERT"],
             ],
             model === BERT,
-            (bert) => {
-              scene.adjust({ bert });
-              app.store.set({ layer: null });
-            },
+            (bert) => scene.adjust({ bert }),
           ),
       ),
       figures(
@@ -222,27 +229,26 @@ export const SCENES = {
   },
 
   async "heads-quiz"(scene) {
-    const { id, info, heads, favourites, distinct, keys, token } = await wholeLayer(
-      scene,
-      "variety-quiz",
-    );
-    const items = heads.map(({ weights }, head) => {
-      const value = at(weights, token, favourites[head]);
-      return {
-        label: `${t("head")} ${head} → ${keys[favourites[head]]}`,
-        value,
-        text: fixed(value),
-      };
-    });
-    const half = Math.ceil(items.length / 2);
+    const { id, info } = await scene.focus("variety");
+    const [{ w_o }, { ours }] = await Promise.all([scene.weights(id.layer), scene.anatomy()]);
+    const { d_k: dk, d_model: width } = ours;
     quiz(scene, {
-      given: [
-        tokenLine(info.keys, token),
-        figures(headFigures({ layer: id.layer }), figure(t("heads"), "heads", heads.length)),
+      given: figures(
+        figure(t("heads"), "heads", info.heads),
+        figure(t("heads.each"), "dk", dk),
+        figure(t("size.width"), "width", width),
+      ),
+      choices: [
+        `${dk} × ${dk}`,
+        `${dk} × ${width}`,
+        `${width} × ${width}`,
+        `${info.heads} × ${width}`,
       ],
-      choices: range(Math.min(heads.length, keys.length)).map((i) => i + 1),
-      right: distinct,
-      evidence: div("two-columns", bars(items.slice(0, half)), bars(items.slice(half))),
+      right: `${w_o.rows} × ${w_o.cols}`,
+      evidence: [
+        div("framed square role-o", pixels(w_o)),
+        figures(figure(t("heads.together"), "joined", info.heads * dk)),
+      ],
     });
   },
 };

@@ -43,6 +43,10 @@ export const headFigures = ({ layer, head }) => [
   head !== undefined && figure(t("head"), "head", head),
 ];
 
+/** @param {Element} part */
+const conditionOf = (part) =>
+  part.getAttribute("data-if") ?? part.getAttribute("data-unless") ?? "";
+
 /**
  * Drop the words whose condition fails, and any paragraph that this empties.
  * @param {HTMLElement} text
@@ -50,7 +54,7 @@ export const headFigures = ({ layer, head }) => [
  */
 export function applyConditions(text, conditions) {
   for (const part of text.querySelectorAll("[data-if], [data-unless]")) {
-    const name = part.getAttribute("data-if") ?? part.getAttribute("data-unless") ?? "";
+    const name = conditionOf(part);
     if (!(name in conditions)) throw new TypeError(`The step does not decide ${name}`);
     if (conditions[name] !== part.hasAttribute("data-if")) part.remove();
   }
@@ -74,6 +78,20 @@ export function quote(text, picture) {
     slot.textContent = source.textContent;
     source.classList.add("named");
   }
+}
+
+/**
+ * The text while its picture is on its way: gaps for the values, and nothing that is undecided.
+ * @param {HTMLElement} text
+ * @param {Record<string, boolean>} conditions
+ */
+export function leaveGaps(text, conditions) {
+  for (const part of text.querySelectorAll("[data-if], [data-unless]")) {
+    if (!(conditionOf(part) in conditions)) part.remove();
+  }
+  for (const slot of text.querySelectorAll("b[data-fact]")) slot.replaceWith(span("gap", "…"));
+  applyConditions(text, conditions);
+  text.querySelector("blockquote")?.remove(); // there is nothing to try yet
 }
 
 /**

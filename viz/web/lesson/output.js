@@ -2,15 +2,26 @@
 
 import { t } from "../core/captions.js";
 import { div, h, messageOf, notice, span } from "../core/dom.js";
-import { argmax, ascending, fixed, grouped, mean, percent, range, row, sum } from "../core/math.js";
+import {
+  argmax,
+  ascending,
+  fixed,
+  grouped,
+  mean,
+  percent,
+  range,
+  ranking,
+  row,
+  sum,
+} from "../core/math.js";
 import { marked } from "../core/words.js";
 import { bars, meter } from "../draw/bars.js";
-import { slider, textBox, toolbar } from "../draw/controls.js";
+import { button, slider, textBox, toolbar } from "../draw/controls.js";
 import { vectorRow } from "../draw/pixels.js";
 import { showFlow } from "./flow.js";
 import { figure, figures, says, shows } from "./naming.js";
 import { strongest } from "./numbers.js";
-import { largestTokenQuiz, quiz, tokenLine } from "./quiz.js";
+import { exercise, optionName, quiz } from "./quiz.js";
 import { table } from "./table.js";
 
 const CANDIDATES = 5;
@@ -131,6 +142,46 @@ export const SCENES = {
     );
   },
 
+  async call(scene) {
+    const { request, predicted, steps, kinds } = scene.trace.info;
+    const opening = (await scene.anatomy()).openings.translation.token;
+    const step = Math.min(scene.state.step ?? opening, steps.length - 1);
+    const { shown, reveal } = exercise(scene);
+    const onward = () => scene.app.store.set({ step: (step + 1) % steps.length });
+    const [best, ...others] = steps[step].candidates.slice(0, CANDIDATES - 1);
+    const many = predicted.length > 2 * MOST_PAIRS ? "many" : "";
+    scene.show(
+      div(
+        "centred asking",
+        div(`sentence-box ${many && "long"}`, request.text),
+        div(
+          `chips all so-far ${many}`,
+          chips(kinds.decoder.keys.slice(0, step + 1)),
+          span("chip predicted", shown ? marked(predicted[step]) : "?"),
+        ),
+        toolbar(
+          reveal,
+          button(t(step + 1 < steps.length ? "output.onward" : "player.restart"), onward, {
+            "data-key": "onward",
+          }),
+        ),
+        div(
+          "called",
+          shown &&
+            bars([
+              {
+                label: shows("token", marked(predicted[step])),
+                value: best.probability,
+                text: shows("probability", percent(best.probability)),
+                lit: true,
+              },
+              ...others.map(({ label, probability }) => ({ label, value: probability })),
+            ]),
+        ),
+      ),
+    );
+  },
+
   loop: (scene) => showFlow(scene, null),
 
   async "decoding-quiz"(scene) {
@@ -157,7 +208,7 @@ export const SCENES = {
       toolbar(
         scene.app.can.run
           ? textBox(t("training.reference"), reference, edit)
-          : [span("field-name", t("training.reference")), span("excerpt", reference)],
+          : [span("field-name", t("training.reference")), span("reference", reference)],
       ),
       problem && notice(problem, "error"),
       part,
@@ -218,6 +269,32 @@ export const SCENES = {
 
   async "training-quiz"(scene) {
     const { steps, predicted } = (await teacherForced(scene)).trace.info;
-    largestTokenQuiz(scene, tokenLine(predicted), predicted.map(marked), steps.map(loss), fixed);
+    const name = (/** @type {number} */ i) => optionName(predicted.map(marked), i);
+    const printed = steps.map(({ chosen }) => percent(chosen.probability));
+    const ranked = ranking(steps.map(loss));
+    const [hardest] = ranked;
+    // Two tokens with the same printed p could not be told apart.
+    const distinct = ranked.filter((i, place) => printed[i] !== printed[ranked[place - 1]]);
+    const options = ascending(...distinct.slice(0, CANDIDATES));
+    const { candidates, chosen } = steps[hardest];
+    scene.decide({ surprised: candidates[0].id !== chosen.id });
+    const bar = (/** @type {number} */ i) => {
+      const value = loss(steps[i]);
+      const lit = i === hardest;
+      return {
+        label: name(i),
+        value,
+        text: lit ? shows("value", fixed(value)) : fixed(value),
+        lit,
+      };
+    };
+    quiz(scene, {
+      given: figures(
+        options.map((i) => span("figure", h("b", {}, name(i)), `: p = ${printed[i]}`)),
+      ),
+      choices: options.map(name),
+      right: name(hardest),
+      evidence: bars(options.map(bar), loss(steps[hardest]) || 1),
+    });
   },
 };

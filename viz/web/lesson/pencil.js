@@ -6,6 +6,7 @@ import { attend, matrix, range } from "../core/math.js";
 import { segmented, toolbar } from "../draw/controls.js";
 import { PENCIL_LIMIT } from "../fields/lesson.js";
 import { parseNumber } from "./numbers.js";
+import { exercise } from "./quiz.js";
 import { working } from "./working.js";
 
 /** @typedef {import("../draw/controls.js").ControlEvent} ControlEvent */
@@ -34,6 +35,7 @@ export async function pencil(scene) {
   const result = div("");
   const complaint = h("p", { class: "warning", role: "alert" });
   const { memory } = scene;
+  const { shown, reveal } = exercise(scene);
 
   function draw() {
     const [q, k, v] = ROLES.map((role) =>
@@ -41,7 +43,8 @@ export async function pencil(scene) {
     );
     const head = attend({ q, k, v, scale: 1 / Math.sqrt(q.cols), bias: null, mask: null });
     const query = { head, token, name: NAMES[token], keys: NAMES.slice(0, count) };
-    scene.redraw(result, working(query, { stage: "pencil", rows: count, narrow: false, key: 1 }));
+    const options = { rows: count, narrow: false, key: 1, blank: !shown };
+    scene.redraw(result, working(query, { stage: "pencil", ...options }));
   }
 
   /**
@@ -113,6 +116,7 @@ export async function pencil(scene) {
     ),
     div("editors", ROLES.map(editor)),
     result,
+    div("centre", reveal),
     complaint,
   );
 }

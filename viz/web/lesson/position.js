@@ -8,8 +8,8 @@ import { bars } from "../draw/bars.js";
 import { button, segmented, slider, toolbar } from "../draw/controls.js";
 import { curves } from "../draw/curves.js";
 import { heatmap } from "../draw/heatmap.js";
-import { SHUFFLES } from "../fields/lesson.js";
-import { drawPanels, drawPositions } from "../views/vectors.js";
+import { SHUFFLES } from "../generated/limits.js";
+import { drawPanels, positionPanels } from "../views/vectors.js";
 import { figure, figures, shows } from "./naming.js";
 import { sinusoids } from "./numbers.js";
 import { quiz, tokenLine } from "./quiz.js";
@@ -27,10 +27,8 @@ const SCHEMES = /** @type {Record<string, string[]>} */ ({
  */
 async function shuffled(scene) {
   const { header, arrays } = await scene.ask("shuffle", { seed: scene.controls.shuffle });
-  /** @type {{borrowed: string, tokens: Token[], order: number[], largest: Record<string, number>}} */
-  const found = header;
-  scene.decide({ borrowed: !!found.borrowed });
-  return { ...found, arrays };
+  scene.decide({ borrowed: !!header.borrowed });
+  return { ...header, arrays };
 }
 
 const modelWidth = async (/** @type {Scene} */ scene) => (await scene.anatomy()).ours.d_model;
@@ -244,7 +242,9 @@ export const SCENES = {
   },
 
   async schemes(scene) {
-    const { scheme } = scene.controls;
+    // An exported file holds no other model, so it has nothing to compare.
+    const compares = scene.app.can.run;
+    const scheme = compares ? scene.controls.scheme : "sinusoidal";
     const plot = scene.plot(scheme);
     const { models } = scene.app.context;
     const model =
@@ -252,12 +252,13 @@ export const SCENES = {
         ? scene.trace.origin.model
         : SCHEMES[scheme].find((name) => models.includes(name));
     const choices = toolbar(
-      segmented(
-        t("part.position"),
-        ["sinusoidal", ...Object.keys(SCHEMES)].map((name) => [name, t(`position.${name}`)]),
-        scheme,
-        (value) => scene.adjust({ scheme: value }),
-      ),
+      compares &&
+        segmented(
+          t("part.position"),
+          ["sinusoidal", ...Object.keys(SCHEMES)].map((name) => [name, t(`position.${name}`)]),
+          scheme,
+          (value) => scene.adjust({ scheme: value }),
+        ),
       !!model && span("quiet", `${t("model")}: ${model}`),
     );
     const explanation = hint(t(`positions.${scheme}`));
@@ -269,12 +270,10 @@ export const SCENES = {
     }
     const trace = await scene.load(scene.trace.origin.request, model);
     scene.show(choices, explanation, plot);
-    await drawPositions(
-      plot,
-      trace,
-      { kind: trace.kinds[0], layer: 0, head: 0 },
-      scene.room(plot, 2.8),
-    );
+    const panels = await positionPanels(trace, { kind: trace.kinds[0], layer: 0, head: 0 });
+    // With a colour bar each, four panels in a row would be slivers.
+    if (panels.length > 3) for (const { spec } of panels) spec.legend = null;
+    await drawPanels(plot, panels, scene.room(plot, 2.8));
   },
 
   async "position-quiz"(scene) {

@@ -1,14 +1,10 @@
-// Predict, then reveal. The right answer always comes from the live numbers.
+// Questions and exercises: predict, then reveal. The right answer always comes from the live numbers.
 
 import { t } from "../core/captions.js";
 import { div, h, span } from "../core/dom.js";
-import { ascending, ranking } from "../core/math.js";
 import { marked } from "../core/words.js";
-import { bars } from "../draw/bars.js";
 import { button } from "../draw/controls.js";
 import { says, shows } from "./naming.js";
-
-const TOKEN_OPTIONS = 5;
 
 /**
  * A sentence as its tokens, of which the text can quote one as {{token}}.
@@ -25,6 +21,28 @@ export const tokenLine = (tokens, index) =>
   );
 
 /**
+ * An exercise keeps its answer back until this button, or Next, is pressed. The text has the
+ * condition `shown`.
+ * @param {Scene} scene
+ */
+export function exercise(scene) {
+  const { shown } = scene.controls;
+  const toggle = () => scene.adjust({ shown: !shown });
+  scene.decide({ shown });
+  scene.reveal = shown ? null : toggle;
+  const look = { class: shown ? "" : "primary reveal", "data-key": "reveal" };
+  return { shown, reveal: button(t(shown ? "exercise.hide" : "exercise.show"), toggle, look) };
+}
+
+/**
+ * A repeated word needs its position, or two options would look the same.
+ * @param {string[]} names
+ * @param {number} i
+ */
+export const optionName = (names, i) =>
+  names.indexOf(names[i]) === names.lastIndexOf(names[i]) ? names[i] : `${names[i]} (${i})`;
+
+/**
  * @param {Scene} scene
  * @param {{given: Child, choices: (string | number)[], right: string | number, evidence: Child}}
  *   question `given` is what it is asked about; `evidence` shows once it is answered
@@ -32,14 +50,14 @@ export const tokenLine = (tokens, index) =>
 export function quiz(scene, { given, choices, right, evidence }) {
   const options = [...new Set([...choices, right].map(String))];
   const about = div("given", given);
-  const { at, token, layer, head } = scene.state;
-  // Anything that makes it another question: two tokens can share their options and their name.
-  const asked = [at, token, layer, head, scene.trace.origin, about.textContent, options, right];
-  const question = JSON.stringify(asked);
-  const guess = scene.memory.question === question ? scene.memory.guess : null;
+  const { guesses } = scene.app.store;
+  const { at, layer } = scene.state;
+  // Another text, token or head makes it another question, even if it reads the same.
+  const question = JSON.stringify([scene.trace.origin, scene.focused, layer, options, right]);
+  const guess = guesses[at]?.[0] === question ? guesses[at][1] : null;
   /** @param {string} option */
   function answer(option) {
-    Object.assign(scene.memory, { question, guess: option });
+    guesses[at] = [question, option];
     scene.app.refresh();
   }
   scene.answered = guess !== null;
@@ -63,29 +81,4 @@ export function quiz(scene, { given, choices, right, evidence }) {
       scene.answered && evidence,
     ),
   );
-}
-
-/**
- * A question whose answer is the token with the largest value.
- * @param {Scene} scene
- * @param {Child} given
- * @param {string[]} names
- * @param {ArrayLike<number>} values
- * @param {(value: number) => string} format
- */
-export function largestTokenQuiz(scene, given, names, values, format) {
-  const top = ranking(values).slice(0, TOKEN_OPTIONS);
-  // A repeated word needs its position, or two options would look the same.
-  const label = (/** @type {number} */ i) =>
-    names.indexOf(names[i]) === names.lastIndexOf(names[i]) ? names[i] : `${names[i]} (${i})`;
-  const evidence = bars(
-    top.map((i, place) => ({
-      label: label(i),
-      value: values[i],
-      text: place ? format(values[i]) : shows("value", format(values[i])),
-      lit: !place,
-    })),
-    values[top[0]] || 1,
-  );
-  quiz(scene, { given, choices: ascending(...top).map(label), right: label(top[0]), evidence });
 }

@@ -2,6 +2,7 @@
 
 import { t } from "../core/captions.js";
 import { div, em, fill } from "../core/dom.js";
+import { controlsOf, prefixed } from "../core/store.js";
 import { Trace } from "../core/trace.js";
 import { marked } from "../core/words.js";
 import { headMenus, tokenButtons, tokenMenu } from "../draw/controls.js";
@@ -23,7 +24,7 @@ export class Scene {
     this.stage = stage;
     this.trace = app.trace;
     this.state = app.store.state;
-    /** What lasts while the page is open and stays out of the link: a guess, and the player. */
+    /** What outlasts a redraw and is no choice, such as the player. */
     this.memory = memory;
     /**
      * What the text's {{#name}} sections depend on. A step adds its own.
@@ -34,15 +35,22 @@ export class Scene {
     this.onRedraw = () => {};
     /** Set by a step whose model is absent: its text then leaves out what quotes the picture. */
     this.withoutPicture = false;
+    /** @type {unknown} the head and token that `focus` last gave */
+    this.focused = null;
     /** Set by a question: whether it has been answered, and how to give the answer away. */
     this.answered = false;
     /** @type {(() => void) | null} */
     this.reveal = null;
+    /**
+     * Set by a step whose links lead to its own model, text and settings.
+     * @type {(Destination & {view: Partial<State>}) | null}
+     */
+    this.leadsTo = null;
   }
 
-  /** The steps' own controls, which the link holds. */
+  /** The steps' own controls, by their names after "lesson.". */
   get controls() {
-    return this.app.store.state.lesson;
+    return controlsOf("lesson", this.app.store.state);
   }
 
   /** @param {Child[]} children */
@@ -81,17 +89,17 @@ export class Scene {
     Object.assign(this.conditions, conditions);
   }
 
-  /** @param {Partial<State["lesson"]>} changes */
+  /** @param {Partial<Controls<"lesson">>} changes */
   adjust(changes) {
-    this.app.store.adjust("lesson", changes);
+    this.app.store.set(prefixed("lesson", changes));
   }
 
   /**
    * For a slider or a box whose step redraws its own picture.
-   * @param {Partial<State["lesson"]>} changes
+   * @param {Partial<Controls<"lesson">>} changes
    */
   adjustQuietly(changes) {
-    this.app.store.adjustQuietly("lesson", changes);
+    this.app.store.setQuietly(prefixed("lesson", changes));
   }
 
   /**
@@ -99,7 +107,7 @@ export class Scene {
    * @param {HTMLElement} element
    */
   room(element, spare = 0) {
-    if (this.app.narrow) return HEIGHT_ON_A_PHONE;
+    if (this.app.narrow && !this.app.bare) return HEIGHT_ON_A_PHONE;
     const { stage } = this;
     const size = em(stage);
     const above = element.getBoundingClientRect().top - stage.getBoundingClientRect().top;
@@ -129,19 +137,18 @@ export class Scene {
 
   /**
    * A question about the sentence on show.
-   * @param {string} question
-   * @param {object} [args]
+   * @template {keyof Questions} Q
+   * @param {Q} question
+   * @param {Questions[Q]["takes"]} [args]
    */
   ask(question, args) {
     return this.app.server.ask(question, { ...this.trace.origin, ...args });
   }
 
-  /** @returns {Promise<Anatomy>} */
   async anatomy() {
     return (await this.ask("anatomy")).header;
   }
 
-  /** @returns {Promise<Demos>} */
   async demos() {
     return (await this.app.server.ask("demos", { model: this.app.context.model })).header;
   }
@@ -159,7 +166,7 @@ export class Scene {
 
   /**
    * The head and token that the reader has chosen, or else those that show a point best.
-   * @param {string} point a name from model/analysis/openings.py
+   * @param {Point} point
    */
   async focus(point) {
     const { trace, state, app } = this;
@@ -174,6 +181,7 @@ export class Scene {
     const id = { ...choice, head: choice.head === "mean" ? opening.head : choice.head };
     const token =
       state.token !== null && state.token < info.queries.length ? state.token : opening.token;
+    this.focused = [id, token];
     const pick = (/** @type {number} */ index) => app.store.set({ token: index });
     const [layerMenu, headMenu] = headMenus(info, id, (changes) => app.store.set(changes));
     return {

@@ -2,14 +2,15 @@
 
 import { t } from "../core/captions.js";
 import { div, span } from "../core/dom.js";
-import { fixed, mean, norm, percent, row, variance } from "../core/math.js";
+import { fixed, mean, norm, row, variance } from "../core/math.js";
 import { toolbar } from "../draw/controls.js";
 import { colourLimit, strip, vectorRow } from "../draw/pixels.js";
-import { figure, figures, headFigures, says, shows } from "./naming.js";
+import { figure, figures, says, shows } from "./naming.js";
 import { placesThatAddUp } from "./numbers.js";
 import { quiz, tokenLine } from "./quiz.js";
 
 const EPSILON = 1e-5; // torch's LayerNorm
+const FACTOR = 10; // by which the question enlarges a vector
 
 /**
  * @param {Scene} scene
@@ -30,10 +31,15 @@ async function vectors(scene, sublayer, ...names) {
   };
 }
 
-/** @param {Scene} scene */
-const feedForward = (scene) =>
-  vectors(scene, "feed_forward", "input", "hidden", "update", "output");
+/** @param {Float32Array} values */
+function normalised(values) {
+  const [centre, spread] = [mean(values), Math.sqrt(variance(values) + EPSILON)];
+  return values.map((value) => (value - centre) / spread);
+}
 
+/** @param {Float32Array} values */
+const statsOf = (values) => ({ mean: fixed(mean(values)), variance: fixed(variance(values)) });
+const stats = (/** @type {Child} */ text) => span("stats quiet", text);
 const step = (/** @type {Child} */ text) => span("flow-arrow", "↓ ", text);
 
 /** @type {Scenes} */
@@ -98,13 +104,8 @@ export const SCENES = {
       controls,
     } = await vectors(scene, "attention", "added", "output");
     const { gain, bias } = await scene.weights(layer);
-    const centre = mean(added);
-    const spread = variance(added);
-    const normal = added.map((value) => (value - centre) / Math.sqrt(spread + EPSILON));
+    const normal = normalised(added);
     const limit = colourLimit(added, normal);
-    /** @param {Float32Array} values */
-    const statsOf = (values) => ({ mean: fixed(mean(values)), variance: fixed(variance(values)) });
-    const stats = (/** @type {Child} */ text) => span("stats quiet", text);
     const [before, after] = [added, normal].map(statsOf);
     scene.show(
       controls,
@@ -126,7 +127,7 @@ export const SCENES = {
     const {
       rows: [input, hidden, update, output],
       controls,
-    } = await feedForward(scene);
+    } = await vectors(scene, "feed_forward", "input", "hidden", "update", "output");
     scene.show(
       controls,
       div(
@@ -134,6 +135,7 @@ export const SCENES = {
         vectorRow(["x (", shows("width", input.length), ")"], input, "x"),
         step("× W₁ + b₁, ReLU"),
         vectorRow([t("sublayer.hidden"), " (", shows("hidden", hidden.length), ")"], hidden, ""),
+        stats(t("sublayer.active", { count: hidden.filter((value) => value > 0).length })),
         step("× W₂ + b₂"),
         vectorRow(`FFN(x) (${update.length})`, update, "o"),
         step(t("part.norm")),
@@ -144,27 +146,23 @@ export const SCENES = {
 
   async "sublayer-quiz"(scene) {
     const {
-      rows: [, hidden],
-      layer,
+      rows: [added],
       sentence,
-    } = await feedForward(scene);
-    const active = hidden.filter((value) => value > 0).length;
-    const share = active / hidden.length;
-    const bands = ["0–25%", "25–50%", "50–75%", "75–100%"];
+    } = await vectors(scene, "attention", "added");
+    const larger = added.map((value) => FACTOR * value);
+    const normal = normalised(larger);
+    const limit = colourLimit(larger);
     quiz(scene, {
-      given: [
-        sentence,
-        figures(headFigures({ layer }), figure(t("sublayer.units"), "hidden", hidden.length)),
-      ],
-      choices: bands,
-      right: bands[Math.min(3, Math.floor(4 * share))],
-      evidence: [
-        strip(hidden, ""),
-        figures(
-          figure(t("sublayer.active"), "active", active),
-          figure("=", "share", percent(share)),
-        ),
-      ],
+      given: [sentence, figures(figure(t("sublayer.factor"), "factor", FACTOR))],
+      choices: [1 / FACTOR, 1, FACTOR, FACTOR ** 2].map((value) => fixed(value, 1)),
+      right: fixed(variance(normal), 1),
+      evidence: div(
+        "rows tight",
+        vectorRow(`${t("sublayer.sum")} × ${FACTOR}`, larger, "z", limit),
+        stats(says("sublayer.stats", statsOf(larger))),
+        vectorRow(t("sublayer.normal"), normal, "z", limit),
+        stats(t("sublayer.stats", statsOf(normal))),
+      ),
     });
   },
 };

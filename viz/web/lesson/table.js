@@ -57,11 +57,12 @@ export function table(columns, { shown, rest }, lit) {
       rest.length > 0 &&
         line("rest", (column, place) => (place ? column.rest?.(rest) : restName(rest))),
     ),
-    h(
-      "tfoot",
-      {},
-      line("", ({ total }) => total),
-    ),
+    columns.some(({ total }) => total) &&
+      h(
+        "tfoot",
+        {},
+        line("", ({ total }) => total),
+      ),
   );
 }
 

@@ -122,9 +122,12 @@ export const SCENES = {
     quiz(scene, {
       given: [
         sentence,
-        figures(figure(t(spaced ? "tokens.words" : "tokens.characters"), "count", count)),
+        figures(
+          figure(t(spaced ? "tokens.words" : "tokens.characters"), "count", count),
+          figure(t("tokens.pieces"), "pieces", keys.filter(({ special }) => !special).length),
+        ),
       ],
-      choices: ascending(count, count + 1, n - 1, n, n + 2),
+      choices: ascending(count, count + 1, n - 1, n, n + 1),
       right: n,
       evidence: pieces(keys, false),
     });

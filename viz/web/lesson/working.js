@@ -2,7 +2,7 @@
 
 import { t } from "../core/captions.js";
 import { div, span } from "../core/dom.js";
-import { argmax, at, fixed, headOutput, range, row, sum } from "../core/math.js";
+import { addsUp, argmax, at, fixed, headOutput, range, row, sum } from "../core/math.js";
 import { meter } from "../draw/bars.js";
 import { colourLimit, preview, strip } from "../draw/pixels.js";
 import { says, shows } from "./naming.js";
@@ -22,15 +22,19 @@ const STAGES = {
 };
 /** @typedef {keyof typeof STAGES} Stage */
 
+const unknown = () => span("unknown", "?");
+
 /**
  * @param {{head: Head, token: number, name: string, keys: string[]}} query
- * @param {{stage: Stage, rows: number, narrow: boolean, key?: number}} options `key` is the one
- *   that the text speaks of, if not the strongest
+ * @param {{stage: Stage, rows: number, narrow: boolean, key?: number, blank?: boolean}} options
+ *   `key` is the one that the text speaks of, if not the strongest. `blank` leaves it to the reader
  */
-export function working({ head, token, name, keys }, { stage, rows, narrow, key }) {
+export function working({ head, token, name, keys }, { stage, rows, narrow, key, blank }) {
   const { q, k, v } = head;
   const weights = row(head.weights, token);
   const named = key ?? argmax(weights);
+  const listed = strongest(weights, rows, [named]);
+  const printed = [...listed.shown.map((i) => weights[i]), sum(listed.rest.map((i) => weights[i]))];
   const byHand = stage === "pencil";
   const summed = byHand || stage === "sum" || stage === "cross";
   const [keyLimit, valueLimit] = [colourLimit(k.data), colourLimit(v.data)];
@@ -91,7 +95,7 @@ export function working({ head, token, name, keys }, { stage, rows, narrow, key 
       title: "softmax",
       cell: (i) => weightCell(weights[i], quotable("weight", i, fixed(weights[i], 3))),
       rest: (all) => weightCell(sum(all.map((i) => weights[i]))),
-      total: `Σ ${fixed(sum(weights), 3)}`,
+      total: `Σ ${addsUp(printed, 3) ? "" : "≈ "}${fixed(sum(weights), 3)}`,
     },
     { id: "v", title: span("role-v", "v"), cell: (i) => vector(row(v, i), "v") },
     {
@@ -106,6 +110,9 @@ export function working({ head, token, name, keys }, { stage, rows, narrow, key 
   const last = columns.findIndex(({ id }) => id === upTo);
   const drawn = columns
     .map((column, place) => ({ ...column, id: `calc-${column.id}`, toCome: place > last }))
+    .map((column) =>
+      blank ? { ...column, cell: unknown, total: column.total && unknown() } : column,
+    )
     .filter((_, place) => !(narrow || byHand) || needs.includes(columns[place].id));
   const query = span("role-q", says("calc.q", { token: name }));
   const names = {
@@ -115,10 +122,7 @@ export function working({ head, token, name, keys }, { stage, rows, narrow, key 
     cell: (/** @type {number} */ i) => quotable("top", i, keys[i]),
     total: span("role-z", summed ? t("calc.sum") : "\u00a0"),
   };
-  return div(
-    `working ${stage}`,
-    table([names, ...drawn], strongest(weights, rows, [named]), named),
-  );
+  return div(`working ${stage}`, table([names, ...drawn], listed, blank ? -1 : named));
 }
 
 /**

@@ -6,9 +6,7 @@ import { createPlayer } from "../views/player.js";
 
 /** @param {App} app */
 function whyNothing({ trace, context, can }) {
-  const { encoder, decoder } = trace.info;
-  if (!encoder && !decoder) return "this trace holds the attention of one pass, and no output.";
-  if (decoder) {
+  if (trace.info.decoder) {
     return `no new tokens were asked for.${can.run ? " Raise New tokens, beside the output." : ""}`;
   }
   const mask = context.about?.mask_token;
@@ -42,8 +40,13 @@ export function mount(root, app) {
     app.keys = decodes ? player.keys : {};
     if (!decodes) player.dispose();
     if (playerHost.hidden) return void (app.exportable = { picture: fallback, title: "Decoding" });
-    app.exportable = await player.update((picture) => app.heightBelow(picture, 4.3 * em(root)));
-    fill(caption, app.exportable.caption, decodes && " Space plays; ← and → step.");
+    const below = (app.bare ? 2 : 4.3) * em(root); // the status line, and the caption
+    app.exportable = await player.update((picture) => app.heightBelow(picture, below));
+    fill(
+      caption,
+      app.exportable.caption,
+      decodes && " Outside the text box, Space plays; ← and → step.",
+    );
   }
   return { update, dispose: player.dispose };
 }

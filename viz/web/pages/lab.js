@@ -4,13 +4,13 @@ import { div, fill, span } from "../core/dom.js";
 import { button, segmented } from "../draw/controls.js";
 import * as breaking from "../lab/break.js";
 import * as compare from "../lab/compare.js";
+import * as effects from "../lab/effects.js";
 import { experiments } from "../lab/experiments.js";
 import * as find from "../lab/find.js";
 import * as steer from "../lab/steer.js";
-import * as sweep from "../lab/sweep.js";
 
 /** @type {Record<string, {mount(root: HTMLElement, app: App): Page}>} */
-const TOOLS = { find, break: breaking, sweep, steer, compare };
+const TOOLS = { find, break: breaking, sweep: effects, steer, compare };
 /** @type {[string, string][]} */
 const NAMES = [
   ["", "Experiments"],

@@ -2,9 +2,8 @@
 
 import { t } from "../core/captions.js";
 import { div, fill, h, span } from "../core/dom.js";
-import { NO_EXPERIMENT } from "../core/experiment.js";
 import { clamp } from "../core/math.js";
-import { initialOf, readLink } from "../core/store.js";
+import { readLink } from "../core/store.js";
 import { button, select, textBox } from "../draw/controls.js";
 import { SCENES as attention } from "../lesson/attention.js";
 import { SCENES as blackbox } from "../lesson/blackbox.js";
@@ -21,7 +20,13 @@ import { SCENES as heads } from "../lesson/heads.js";
 import { SCENES as limits } from "../lesson/limits.js";
 import { youAreHere } from "../lesson/map.js";
 import { SCENES as matrices } from "../lesson/matrices.js";
-import { applyConditions, keepToTheIdea, linkByPointer, quote } from "../lesson/naming.js";
+import {
+  applyConditions,
+  keepToTheIdea,
+  leaveGaps,
+  linkByPointer,
+  quote,
+} from "../lesson/naming.js";
 import { SCENES as output } from "../lesson/output.js";
 import { SCENES as position } from "../lesson/position.js";
 import { Scene } from "../lesson/scene.js";
@@ -48,8 +53,15 @@ const LANGUAGES = [
   ["zh", "简体中文"],
   ["ko", "한국어"],
 ];
-// With none of these chosen, each step opens where its point shows best.
-const UNCHOSEN = initialOf("layer", "head", "token", "step");
+
+const PATIENCE_MS = 200; // after this, a step's text goes ahead of its picture
+
+/**
+ * The lesson's own Markdown is the only HTML. Facts, which may quote the reader, go in as text.
+ * @param {string} className
+ * @param {string} html
+ */
+const markdown = (className, html) => Object.assign(div(className), { innerHTML: html });
 
 /**
  * Shrink the type a little, if that is what it takes to fit.
@@ -97,8 +109,12 @@ export function mount(root, app) {
   const map = div("");
   const stage = h("div", { class: "stage-area picture", tabindex: 0, role: "group" });
   const prose = h("div", { class: "prose", tabindex: 0, role: "group" });
-  const columns = div("lesson-columns", div("card", stage), prose);
-  fill(root, div("lesson", nav, columns, map));
+  const working = div("lesson-working");
+  // On a phone the text is below the picture, and its title stays above.
+  const heading = h("div", { class: "lesson-title", "aria-hidden": true });
+  const columns = div("lesson-columns", heading, div("card", stage, working), prose);
+  const lesson = div("lesson", nav, columns, map);
+  fill(root, lesson);
   /** @type {Record<string, any>} */
   const memory = {};
   /** @type {Chapter[]} */
@@ -107,7 +123,9 @@ export function mount(root, app) {
   let steps = [];
   /** @type {Scene | undefined} the last one drawn */
   let scene;
-  if (!store.fromLink) store.set(UNCHOSEN); // those were made on another page, for another point
+  /** The sentence, and the step at which it was given. */
+  let given = { text: "", at: "" };
+  let isTextStale = false;
 
   linkByPointer(prose, stage);
   prose.addEventListener("click", (event) => {
@@ -115,7 +133,9 @@ export function mount(root, app) {
     if (!link) return;
     event.preventDefault(); // the lesson links to other pages, which keep the sentence
     const [page, query] = (link.getAttribute("href") ?? "").split("?");
-    app.open({ page }, { ...NO_EXPERIMENT, ...readLink(new URLSearchParams(query)).choices });
+    const { choices } = readLink(new URLSearchParams(query));
+    const { view, ...destination } = scene?.leadsTo ?? {};
+    app.open({ page, experiment: true, ...destination }, { ...choices, ...view });
   });
 
   // Read from the store, since a quick second press can come before the first is drawn.
@@ -126,8 +146,9 @@ export function mount(root, app) {
     );
   /** @param {string} name */
   function go(name) {
-    const sameChapter = steps[place(name)].chapter === steps[place()].chapter;
-    store.set({ at: name, ...(!sameChapter && UNCHOSEN) });
+    const { chapter } = steps[place(name)];
+    const enters = chapter !== steps[place()].chapter;
+    store.set({ at: name, ...(enters && { "lesson.chapter": chapter }) });
   }
   const move = (/** @type {number} */ by) =>
     go(steps[clamp(place() + by, 0, steps.length - 1)].scene);
@@ -155,17 +176,20 @@ export function mount(root, app) {
     const step = steps[index];
     fill(
       nav,
-      button("‹", () => move(-1), { "aria-label": t("lesson.previous"), disabled: index === 0 }),
-      button(`${t("lesson.next")} ›`, forward, {
-        class: "primary",
-        "data-key": "next",
-        disabled: finished,
-      }),
-      select(
-        t("lesson.chapter"),
-        chapters.map(({ title }, i) => [i, `${i + 1}. ${title}`]),
-        step.chapter,
-        (i) => go(chapters[i].steps[0].scene),
+      div(
+        "turning",
+        button("‹", () => move(-1), { "aria-label": t("lesson.previous"), disabled: index === 0 }),
+        button(`${t("lesson.next")} ›`, forward, {
+          class: "primary",
+          "data-key": "next",
+          disabled: finished,
+        }),
+        select(
+          t("lesson.chapter"),
+          chapters.map(({ title }, i) => [i, `${i + 1}. ${title}`]),
+          step.chapter,
+          (i) => go(chapters[i].steps[0].scene),
+        ),
       ),
       div(
         "dots",
@@ -197,9 +221,6 @@ export function mount(root, app) {
    * @param {Excerpt[]} code
    */
   function drawText(step, drawn, code) {
-    // The lesson's own Markdown is the only HTML. Facts, which may quote the reader, go in as text.
-    const markdown = (/** @type {string} */ className, /** @type {string} */ html) =>
-      Object.assign(div(className), { innerHTML: html });
     const text = div(
       "",
       markdown("lesson-text", step.html),
@@ -207,7 +228,11 @@ export function mount(root, app) {
     );
     if (drawn.withoutPicture) keepToTheIdea(text);
     applyConditions(text, drawn.conditions);
-    drawn.onRedraw = () => quote(prose, stage);
+    const decided = JSON.stringify(drawn.conditions);
+    drawn.onRedraw = () =>
+      JSON.stringify(drawn.conditions) === decided
+        ? quote(prose, stage)
+        : drawText(step, drawn, code);
     fill(
       prose,
       h("h2", {}, step.title),
@@ -215,7 +240,18 @@ export function mount(root, app) {
       code.length > 0 &&
         button(t("code.show"), () => openCode(root, step.title, code), { class: "show-code" }),
     );
-    drawn.onRedraw();
+    quote(prose, stage);
+    if (!app.narrow) shrinkToFit(prose);
+  }
+
+  /**
+   * @param {LessonStep} step
+   * @param {Scene} awaited
+   */
+  function drawTextAhead(step, awaited) {
+    const text = markdown("lesson-text", step.html);
+    leaveGaps(text, awaited.conditions);
+    fill(prose, h("h2", {}, step.title), text);
   }
 
   async function update() {
@@ -226,13 +262,25 @@ export function mount(root, app) {
     chapters = text.header;
     steps = chapters.flatMap((each, chapter) => each.steps.map((step) => ({ ...step, chapter })));
     const { lang, at, present } = store.state;
+    const { bare, narrow, context } = app;
     const index = place();
     const step = steps[index];
     if (at && step.scene !== at) app.drawNotices([t("lesson.lost")]);
 
-    app.keys = keys;
-    app.root.classList.toggle("presenting", present);
-    root.lang = lang === "zh" ? "zh-Hans" : lang;
+    const [isNewStep, isNewText] = [
+      stage.dataset.scene !== step.scene,
+      given.text !== context.text,
+    ];
+    if (isNewText) given = { text: context.text, at: step.scene };
+
+    app.keys = bare ? {} : keys; // a frame in a slide holds one step
+    app.root.classList.toggle("presenting", present && !bare);
+    lesson.classList.toggle("moved-on", given.at !== step.scene);
+    lesson.classList.toggle("narrow", narrow);
+    lesson.classList.toggle("question", !!step.answer);
+    heading.textContent = step.title;
+    working.textContent = t("lesson.working");
+    app.notices.lang = root.lang = lang === "zh" ? "zh-Hans" : lang;
     drawNav(index, false);
     fill(
       map,
@@ -241,9 +289,12 @@ export function mount(root, app) {
         go,
       ),
     );
-    columns.style.height = app.narrow ? "" : `${app.heightBelow(columns, map.offsetHeight + 14)}px`;
+    const isFitted = bare || !narrow;
+    const below = bare ? 6 : map.offsetHeight + 14;
+    columns.style.height = isFitted ? `${app.heightBelow(columns, below)}px` : "";
 
-    if (stage.dataset.scene !== step.scene) {
+    const turnsPage = isNewStep && !!stage.dataset.scene;
+    if (isNewStep) {
       memory.player?.dispose();
       root.querySelector("dialog")?.close();
       fill(stage);
@@ -252,21 +303,25 @@ export function mount(root, app) {
     stage.dataset.scene = step.scene;
     stage.style.fontSize = "";
     const next = new Scene(app, stage, memory);
+    isTextStale ||= isNewStep || isNewText;
+    const patience = setTimeout(() => isTextStale && drawTextAhead(step, next), PATIENCE_MS);
     try {
       await SCENES[step.scene](next);
     } catch (error) {
-      // The text is read off the picture, so without one there is only the title.
+      if (app.outdated) return;
+      // The text quotes the picture's values, so only the title can be shown.
       fill(stage);
       fill(prose, h("h2", {}, step.title));
       throw error;
     } finally {
+      clearTimeout(patience);
       scene = next;
     }
     drawText(step, next, code.header[step.scene] ?? []);
+    isTextStale = false;
     if (index === steps.length - 1 && !next.reveal) drawNav(index, true);
-    if (!app.narrow) {
-      [prose, ...(stage.querySelector(".plot") ? [] : [stage])].forEach(shrinkToFit);
-    }
+    if (isFitted && !stage.querySelector(".plot")) shrinkToFit(stage);
+    if (turnsPage && !isFitted) columns.scrollIntoView();
     app.exportable = { picture: stage, title: step.title };
   }
   return {

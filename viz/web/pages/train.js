@@ -1,14 +1,14 @@
 // Train: watch a tiny Transformer learn a task, and its attention form.
 
 import { div, fill, fillOnChange, h, messageOf, notice, span } from "../core/dom.js";
+import { controlsOf, prefixed } from "../core/store.js";
 import { headColour } from "../core/theme.js";
 import { button, checkbox, numbered, segmented, select, toolbar } from "../draw/controls.js";
 import { curves } from "../draw/curves.js";
 import { resultPanel } from "../lab/result.js";
-import { Follower, recipeName } from "../lab/runs.js";
+import { Follower, isActive, recipeName } from "../lab/runs.js";
 
 /**
- * @typedef {import("../lab/runs.js").Recipe} Recipe
  * @typedef {import("../lab/runs.js").Run} Run
  */
 
@@ -43,7 +43,8 @@ const welcomeCard = () =>
  */
 export function mount(root, app) {
   const { store, server } = app;
-  const choose = (/** @type {Partial<State["train"]>} */ changes) => store.adjust("train", changes);
+  const choose = (/** @type {Partial<Controls<"train">>} */ changes) =>
+    store.set(prefixed("train", changes));
   /** @type {(Follower | null)[]} the latest run, and the one before it */
   let followers = [];
   let starting = false;
@@ -90,7 +91,6 @@ export function mount(root, app) {
       const { header: run } = await server.ask("train", recipe);
       const earlier = followers.find((each) => each?.run?.snapshots.length);
       store.set({ run, run2: earlier?.key ?? "" });
-      choose({ moment: null, layer: null, head: null });
       followRuns();
     });
     starting = false;
@@ -127,16 +127,30 @@ export function mount(root, app) {
     );
 
   /** @param {Run[]} runs */
+  function compare([a, b]) {
+    const destination = { page: "lab", model: a.key, text: a.source.join(" "), experiment: true };
+    attempt(async () => {
+      // Either may be gone, as a restart loses them.
+      for (const { key, snapshots } of [a, b]) {
+        await server.ask("training", { run: key, since: snapshots.length });
+      }
+      app.open(destination, { tool: "compare", model2: b.key });
+    });
+  }
+
+  /** @param {Run[]} runs */
   function drawMenus(runs) {
     const most = (/** @type {"layers" | "heads"} */ part) =>
       Math.max(...runs.map(({ recipe }) => recipe[part]));
-    const [layers, heads, view] = [most("layers"), most("heads"), store.state.train];
+    const [layers, heads, view] = [most("layers"), most("heads"), controlsOf("train", store.state)];
     const layer = Math.min(view.layer ?? layers, layers - 1);
     const only = view.head === null ? null : Math.min(view.head, heads - 1);
-    fillOnChange(menus, [layers, heads, layer, only], () => [
+    const ready = runs.filter((run) => !isActive(run) && run.snapshots.length);
+    fillOnChange(menus, [layers, heads, layer, only, ready.map(({ key }) => key)], () => [
       span("field-name", "Cross-attention on a held-out sequence:"),
       layers > 1 && select("Layer", numbered(layers), layer, (value) => choose({ layer: value })),
       select("Head", [[null, "mean"], ...numbered(heads)], only, (head) => choose({ head })),
+      ready.length === 2 && button("Compare the two", () => compare(ready)),
     ]);
   }
 
@@ -168,8 +182,9 @@ export function mount(root, app) {
   async function update() {
     followRuns();
     const [latest] = followers;
-    const { task, heads, layers, positions, moment } = store.state.train;
-    const [recipe, active] = [{ task, heads, layers, positions }, !!latest?.active];
+    const { task, heads, layers, positions, moment } = controlsOf("train", store.state);
+    const recipe = /** @type {Recipe} */ ({ task, heads, layers, positions });
+    const active = !!latest?.active;
     const silence = !latest?.run && latest?.outOfTouch && "No word from the server. Trying again…";
     const trouble = problem || latest?.refusal || silence;
     fillOnChange(settings, [recipe, active, trouble], () => [

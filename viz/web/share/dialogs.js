@@ -4,14 +4,11 @@ import { div, fill, h, hint, messageOf, notice, span } from "../core/dom.js";
 import { writeLink } from "../core/store.js";
 import { button } from "../draw/controls.js";
 import { figureMaker } from "../figure/maker.js";
-import { VIEW_FIELDS } from "../fields/views.js";
+import { DECODE, EXPLORE } from "../fields/views.js";
+import { LONGEST_GIF_SIDE, MOST_GIF_FRAMES } from "../generated/limits.js";
 import { toCsv } from "../views/sheet.js";
 import { save } from "./save.js";
 import { toCanvas, toSvg } from "./snapshot.js";
-
-// As in viz/export/animation.py.
-export const MOST_GIF_FRAMES = 80;
-export const LONGEST_GIF_SIDE = 1600;
 
 /**
  * @param {App} app
@@ -34,40 +31,73 @@ function showDialog(app, title, ...content) {
   return dialog;
 }
 
+/**
+ * A text to take away, with a button that copies it.
+ * @param {string} label
+ * @param {string} value
+ * @param {string} action
+ */
+function copyBox(label, value, action) {
+  const box = h("input", { type: "text", readonly: true, value, "aria-label": label });
+  const copy = button(action, async () => {
+    box.select();
+    // Pages served over plain HTTP to a class have no clipboard API.
+    await (navigator.clipboard?.writeText(box.value).catch(() => document.execCommand("copy")) ??
+      document.execCommand("copy"));
+    copy.textContent = "Copied";
+  });
+  return div("field wide", box, copy);
+}
+
+/**
+ * What the server lacks for the link to open for other people, and how to start one that has it.
+ * @param {Context} context
+ * @param {boolean} isLocal
+ */
+function linkNeeds({ model, privateSource: source }, isLocal) {
+  if (!isLocal && !source) return null;
+  const quoted = /^[\w./-]+$/.test(source ?? "") ? source : `"${source}"`;
+  return notice(
+    [
+      isLocal && "This link works on this computer only.",
+      source && `Only you can open ${model} here, so others would see another model.`,
+      `For a class, start Heedmap with: heedmap serve --host 0.0.0.0${source ? ` --model ${quoted}` : ""}`,
+    ]
+      .filter(Boolean)
+      .join(" "),
+    source ? "note" : "calm",
+  );
+}
+
+/** @param {URL} address */
+function frameCode(address) {
+  const bare = new URL(address);
+  bare.searchParams.delete("present");
+  bare.searchParams.set("bare", "1");
+  const frame = { src: bare.href, width: 760, height: 480, title: "Heedmap", style: "border:0" };
+  return h("iframe", frame).outerHTML; // it loads nothing while it is off the page
+}
+
 /** @param {App} app */
 export async function openShare(app) {
   const address = new URL(location.href);
   const [join] = app.context.join;
   const local = ["127.0.0.1", "localhost", "[::1]"].includes(address.hostname);
   if (local && join) address.host = new URL(join).host;
-  const box = h("input", {
-    type: "text",
-    readonly: true,
-    value: address.href,
-    "aria-label": "Link",
-  });
   const code = div("qr");
-  const copy = button(
-    "Copy",
-    async () => {
-      box.select();
-      // Pages served over plain HTTP to a class have no clipboard API.
-      await (navigator.clipboard?.writeText(box.value).catch(() => document.execCommand("copy")) ??
-        document.execCommand("copy"));
-      copy.textContent = "Copied";
-    },
-    { class: "primary" },
-  );
   showDialog(
     app,
     "Share this view",
-    div("field wide", box, copy),
+    copyBox("Link", address.href, "Copy"),
+    linkNeeds(app.context, local && !join),
     code,
-    local &&
-      !join &&
+    "bare" in app.store.fields && [
+      copyBox("Embed code", frameCode(address), "Copy embed code"),
       hint(
-        "This link works on this computer only. For a class, start Heedmap with: heedmap serve --host 0.0.0.0",
+        "It puts the picture alone in a slide or a course page, while this server runs. " +
+          "To need no server, export it and add #bare=1 to the file's address.",
       ),
+    ],
   );
   try {
     const image = new Blob([await app.server.bytes("qr", { text: address.href })], {
@@ -80,26 +110,19 @@ export async function openShare(app) {
 }
 
 /**
- * Step the player through the whole output, and have the server join the frames.
+ * Draw every step of the output, and have the server join the frames.
  * @param {App} app
- * @param {() => void} pause
+ * @param {() => AsyncIterable<Exportable>} steps
  */
-async function decodingGif(app, pause) {
-  const { store, trace } = app;
+async function decodingGif(app, steps) {
+  const { trace } = app;
   const drawings = [];
   if (trace.info.steps.length > MOST_GIF_FRAMES) {
     throw new Error(
       `A GIF holds at most ${MOST_GIF_FRAMES} steps, and this has ${trace.info.steps.length}. Use a shorter sentence.`,
     );
   }
-  pause();
-  const before = store.state.step;
-  for (const step of trace.info.steps.keys()) {
-    store.set({ step });
-    await app.refresh();
-    if (app.exportable) drawings.push(toSvg(app.exportable));
-  }
-  store.set({ step: before });
+  for await (const step of steps()) drawings.push(toSvg(step));
   const frame = {
     width: Math.max(...drawings.map(({ width }) => width)),
     height: Math.max(...drawings.map(({ height }) => height)),
@@ -118,9 +141,8 @@ async function decodingGif(app, pause) {
  * @param {Exportable} shown
  */
 function linkTo({ store, context: { page } }, { choices }) {
-  const pairs = writeLink({ ...store.state, ...choices }, page);
-  const own = pairs.filter(([name]) => name in VIEW_FIELDS);
-  return String(new URLSearchParams([["page", page], ...own]));
+  const pairs = writeLink({ ...store.state, ...choices }, page === "decode" ? DECODE : EXPLORE);
+  return String(new URLSearchParams([["page", page], ...pairs]));
 }
 
 /** @param {App} app */
@@ -134,7 +156,7 @@ export function openExport(app) {
       notice("There is no picture yet. Start something on this page first."),
     );
   }
-  const { sheet, tables = [], pause } = exportable;
+  const { sheet, tables = [], frames } = exportable;
   // The player may move on while this dialog is open.
   const shown = () => app.exportable ?? exportable;
   /**
@@ -182,9 +204,9 @@ export function openExport(app) {
       sheet && format("CSV", sheet.holds, sheet.file, () => toCsv(sheet)),
       app.can.makeFiles &&
         trace && [
-          pause &&
+          frames &&
             format("GIF", "The whole decoding, animated", "heedmap-decoding.gif", () =>
-              decodingGif(app, pause),
+              decodingGif(app, frames),
             ),
           format("HTML", "Explore and Decode in one file that works offline", "heedmap.html", () =>
             server.bytes("page", { ...trace.origin, link: linkTo(app, shown()) }),

@@ -1,7 +1,7 @@
 // How one cell of a heatmap gets its number, whatever the cell stands for.
 
 import { t } from "../core/captions.js";
-import { at, capped, fixed, row, sum } from "../core/math.js";
+import { at, capped, fixed, roundTogether, row, sum } from "../core/math.js";
 import { regroup } from "../core/words.js";
 import { capName, scaleName } from "./calculation.js";
 
@@ -28,7 +28,12 @@ const stage = (name, value, digits = 3) => ({ name, value, digits });
  * @param {number} count
  */
 function averaged(what, terms, count) {
-  const written = terms.length <= MOST_TERMS ? terms.map((term) => fixed(term)).join(" + ") : "";
+  const written =
+    terms.length <= MOST_TERMS
+      ? roundTogether(terms, 3)
+          .map((term) => fixed(term, 3))
+          .join(" + ")
+      : "";
   const total = stage(written ? `${what}: ${written} =` : `sum over ${what}`, sum(terms));
   return count > 1 ? [total, stage(`÷ ${count}`, total.value / count)] : [total];
 }

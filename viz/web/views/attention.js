@@ -89,7 +89,7 @@ export function drawAttention(host, table, { token, onPick, ...extra }) {
     cols: labels(cols),
     asides: readings(table),
     // Without them a causal mask would seem to hide each token from itself.
-    fewAsides: choice.kind !== "decoder",
+    quietAsides: choice.kind !== "decoder",
     ...landmarks(table),
     rowTitle: t(info.reads ? "axis.predicts" : "axis.query"),
     colTitle: t("axis.key"),

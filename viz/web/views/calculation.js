@@ -1,8 +1,9 @@
 // One query's whole calculation, in real numbers.
 
 import { t } from "../core/captions.js";
-import { div, h, hint, scroller, span } from "../core/dom.js";
+import { centre, div, h, hint, scroller, span } from "../core/dom.js";
 import {
+  addsUp,
   ascending,
   at,
   capped,
@@ -18,6 +19,7 @@ import { meter } from "../draw/bars.js";
 import { colourLimit, preview, strip, vectorRow } from "../draw/pixels.js";
 
 const MOST_KEYS = 48;
+const FEWEST_ROWS = 5;
 
 export const dotName = () => [span("role-q", "q"), " · ", span("role-k", "k")];
 
@@ -106,7 +108,7 @@ function stepsOf(head, query, z, angles) {
       title: "softmax",
       cell: (key) => share(weights[key]),
       ofSink: share(sunk),
-      total: `Σ ${fixed(sum(weights) + sunk, 3)}`,
+      total: `Σ ${addsUp([...weights, sunk], 3) ? "" : "≈ "}${fixed(sum(weights) + sunk, 3)}`,
     },
     { id: "v", title: span("role-v", "v"), cell: (key) => strip(row(v, key), "v", valueLimit) },
     {
@@ -183,12 +185,16 @@ export function calculation(head, query, name, keys, { angles, litKey }) {
 }
 
 /**
- * Scroll a drawn calculation to its marked key.
+ * Fit a drawn calculation to a height, and scroll it to its marked key.
  * @param {HTMLElement} host
+ * @param {number} height
  */
-export function revealLitKey(host) {
+export function fitCalculation(host, height) {
   const [box, lit] = [".scroller", "tr.lit"].map((name) => host.querySelector(name));
-  if (!box || !lit) return;
-  const below = lit.getBoundingClientRect().top - box.getBoundingClientRect().top;
-  box.scrollTop += below - box.clientHeight / 2;
+  if (!(box instanceof HTMLElement) || !lit) return;
+  const room = height - (host.offsetHeight - box.offsetHeight);
+  if (room < box.offsetHeight) {
+    box.style.maxHeight = `${Math.max(FEWEST_ROWS * lit.clientHeight, room)}px`;
+  }
+  centre(box, lit);
 }

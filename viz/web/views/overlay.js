@@ -55,14 +55,14 @@ export const headKey = (heads) =>
     ),
   );
 
-/** @typedef {{height: number, only?: number, onPick?: (token: number) => void}} Look */
+/** @typedef {{height: number, only?: number, lit?: number[], onPick?: (token: number) => void}} Style */
 
 /**
  * @param {HTMLElement} host
  * @param {import("./attention.js").Table[]} tables
- * @param {Look} look
+ * @param {Style} style
  */
-export function drawTables(host, tables, { height, only, onPick }) {
+export function drawTables(host, tables, { height, only, lit, onPick }) {
   const [{ rows, cols }] = tables;
   const isolated = only === undefined ? -1 : groupOf(rows, only);
   drawLines(host, {
@@ -70,6 +70,7 @@ export function drawTables(host, tables, { height, only, onPick }) {
     cols: labels(cols),
     ...landmarks(tables[0]),
     height,
+    lit,
     only: isolated < 0 ? undefined : isolated,
     layers: tables.map(({ values, choice }) => ({
       weights: values,
@@ -83,7 +84,7 @@ export function drawTables(host, tables, { height, only, onPick }) {
  * @param {HTMLElement} host
  * @param {Trace} trace
  * @param {Choice[]} choices
- * @param {import("./attention.js").Options & Look} options
+ * @param {import("./attention.js").Options & Style} options
  */
 export async function drawOverlay(host, trace, choices, options) {
   const tables = choices.map((choice) => attentionTable(trace, choice, options));

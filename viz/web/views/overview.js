@@ -6,7 +6,7 @@ import { clamp, columns, fixed, largestMagnitude, matrix, range } from "../core/
 import { theme } from "../core/theme.js";
 import { arrange } from "../core/words.js";
 import { pixels } from "../draw/pixels.js";
-import { commonPatterns, strongestPattern } from "./patterns.js";
+import { commonPatterns, habitOfMany, strongestPattern } from "./patterns.js";
 
 /**
  * @param {Trace} trace
@@ -104,27 +104,27 @@ export function createOverview(host, onChoose) {
           draw(mean),
         ];
       });
-      return [
+      const least = info.heads > 9 ? "1.8em" : 0; // room for the word "mean"
+      const style = `grid-template-columns:1.5em repeat(${info.heads},minmax(0,2.3em)) minmax(${least},2.3em)`;
+      return div(
+        "",
         h("h3", {}, t(`kind.${kind}`)),
         rules.map(({ name, count, of }) =>
           h(
             "p",
             { class: "hint rule", title: trace.info.patterns[name][1] },
-            `${count} of ${of} are “${name}” heads: too many to badge.`,
+            `${count} of these ${of} ${habitOfMany(name)}.`,
           ),
         ),
         h(
           "div",
-          {
-            class: "thumb-grid",
-            style: `grid-template-columns:1.5em repeat(${info.heads + 1},minmax(0,2.3em))`,
-          },
+          { class: "thumb-grid head-numbers", style },
           span("tick"),
           range(info.heads).map((head) => span("tick", head)),
           span("tick", t("mean")),
-          lines,
         ),
-      ];
+        h("div", { class: "thumb-grid", style }, lines),
+      );
     });
   }
 

@@ -1,10 +1,21 @@
 // The text itself, tinted by one token's attention. It stays readable at any length.
 
-import { div, fill, h, scroller } from "../core/dom.js";
+import { centre, fill, h, scroller } from "../core/dom.js";
 import { fixed, largestMagnitude, row } from "../core/math.js";
 import { tint } from "../core/theme.js";
 import { legend } from "../draw/pixels.js";
 import { landmarks } from "./attention.js";
+
+const RIGHT_TO_LEFT = /^\P{L}*[\p{sc=Arab}\p{sc=Hebr}\p{sc=Syrc}\p{sc=Thaa}]/u;
+
+/**
+ * By the text's first letter. The browser would go by a special token's, such as "[CLS]".
+ * @param {Token[]} tokens
+ */
+function directionOf(tokens) {
+  const own = tokens.filter(({ special, template }) => !special && !template);
+  return RIGHT_TO_LEFT.test(own.map(({ text }) => text).join("")) ? "rtl" : "ltr";
+}
 
 /**
  * @param {string} label
@@ -18,11 +29,11 @@ function wordOf(label, first) {
 /**
  * @param {HTMLElement} host
  * @param {import("./attention.js").Table} table
- * @param {number} query its row in the table
+ * @param {number[]} cell the query and the key to keep in view
  * @param {(token: number) => void} onPick
  * @param {number} height
  */
-export function drawPassage(host, table, query, onPick, height) {
+export function drawPassage(host, table, [query, key], onPick, height) {
   const { choice, info, rows, cols, values } = table;
   const { divide } = landmarks(table);
   const weights = row(values, query);
@@ -34,15 +45,16 @@ export function drawPassage(host, table, query, onPick, height) {
    * @param {{tinted: boolean, picks: boolean}} role
    */
   const passage = (tokens, groups, { tinted, picks }) =>
-    div(
-      "passage",
+    h(
+      "div",
+      { class: "passage", dir: directionOf(tokens) },
       groups.map(({ label, members }, index) => [
         index === divide.col && h("b", { class: "divide", title: "The prompt ends here" }),
         tokens[members[0]].special || /^\s/.test(tokens[members[0]].text) ? " " : "",
         h(
           "span",
           {
-            class: `${picks ? "picks" : ""} ${picks && index === query ? "lit" : ""}`,
+            class: `${picks ? "picks" : ""} ${picks && index === query ? "lit" : ""} ${tinted && index === key ? "looked-at" : ""}`,
             style: tinted ? tint(weights[index], "weight", limit) : null,
             title: tinted ? fixed(weights[index], 4) : null,
             onclick: picks ? () => onPick(members[0]) : null,
@@ -65,4 +77,5 @@ export function drawPassage(host, table, query, onPick, height) {
   box.style.maxHeight = `${height - 24}px`;
   fill(host, box, legend("weight", limit));
   box.scrollTop = scrolled;
+  centre(box, ...box.querySelectorAll(".lit"), ...box.querySelectorAll(".looked-at"));
 }

@@ -1,11 +1,13 @@
 // What a head does on this text: as a badge, and as a sentence.
 
-import { at, fixed, mean, percent, range, row, sum } from "../core/math.js";
+import { argmax, mean, percent, range, row } from "../core/math.js";
 import { marked } from "../core/words.js";
 
 const CLEAR = 0.5;
 const EVEN = 0.85;
-// A pattern is the rule in a model, and sets no head apart, once this share of heads shows it.
+const FAVOURED = 0.3;
+const COVERED = 0.6;
+// A pattern gets no badge once this share of the heads shows it.
 const COMMON = 1 / 3;
 const FEWEST_COMMON = 5;
 // Nearly every head is either broad or focused.
@@ -49,23 +51,37 @@ export function strongestPattern({ scores }, { layer, head }, except = []) {
 }
 
 /**
- * The keys that the sink score counts, as in model/analysis/heads.py.
- * @param {import("./attention.js").Table} table
+ * What the heads with this pattern do.
+ * @param {string} name
  */
-function restingKeys({ choice, info: { keys } }) {
-  const special = range(keys.length).filter((i) => keys[i].special);
-  const withFirst = choice.kind === "decoder" || !special.length;
-  return [...new Set([...(withFirst ? [0] : []), ...special])];
+export const habitOfMany = (name) =>
+  name === "alignment"
+    ? "align the output with the source"
+    : `mostly look at ${TARGETS[name] ?? "the first token or a special one"}`;
+
+/** @param {KindInfo & LayerInfo} info */
+function nameSinks({ keys: tokens, sinkKeys: keys }) {
+  const names = [...new Set(keys.map((key) => `“${marked(tokens[key])}”`))];
+  if (names.length > 2) return "special tokens";
+  return (keys.length === 1 && !keys[0] ? "the first token, " : "") + names.join(" and ");
 }
 
 /**
+ * The alignment score falls with length, and where a word takes several tokens. This asks less:
+ * that most rows have a clear favourite, and that the favourites cover the source.
  * @param {import("./attention.js").Table} table
- * @param {number[]} keys
  */
-function nameKeys({ info }, keys) {
-  const names = [...new Set(keys.map((key) => `“${marked(info.keys[key])}”`))];
-  if (names.length > 2) return "special tokens";
-  return (keys.length === 1 && !keys[0] ? "the first token, " : "") + names.join(" and ");
+function roughlyAligns({ choice, info: { queries, keys }, whole }) {
+  const rows = range(queries.length).filter((r) => !queries[r].special);
+  const sources = keys.filter((key) => !key.special).length;
+  if (choice.kind !== "cross" || Math.min(rows.length, sources) < 3) return false;
+  const favourites = new Set(
+    rows.flatMap((r) => {
+      const key = argmax(row(whole, r));
+      return row(whole, r)[key] >= FAVOURED && !keys[key].special ? [key] : [];
+    }),
+  );
+  return favourites.size >= COVERED * Math.min(rows.length, sources);
 }
 
 /** @param {import("./attention.js").Table} table */
@@ -73,38 +89,14 @@ function habit(table) {
   const { choice, info, colour } = table;
   if (colour === "rollout") return "";
   const { name, score = 0 } = strongestPattern(info, choice) ?? {};
-  if (name === "alignment") return "Aligns the output with the source";
+  if (name === "alignment") return "aligns the output with the source";
   if (name === "sink") {
-    return `Rests ${percent(score)} of its weight on ${nameKeys(table, restingKeys(table))}`;
+    return `rests ${percent(score)} of its weight on ${nameSinks(info)}`;
   }
-  if (name) return `Puts ${percent(score)} of its weight on ${TARGETS[name]}`;
+  if (name) return `puts ${percent(score)} of its weight on ${TARGETS[name]}`;
+  if (roughlyAligns(table)) return "roughly aligns the output with the source";
   const even = choice.head !== "mean" && info.scores.broad?.[choice.layer][choice.head] >= EVEN;
-  return even ? "Spreads its weight almost evenly" : "Follows no simple pattern here";
-}
-
-/**
- * The largest cell from one word to another. Tokens that attention only rests on are passed over.
- * @param {import("./attention.js").Table} table
- */
-function strongestLink(table) {
-  const { choice, info, rows, cols, values, mask } = table;
-  const isWord = (/** @type {Token} */ token) =>
-    !token.special && !token.template && /[\p{L}\p{N}]/u.test(token.label);
-  const skipsFirst = choice.kind === "decoder" && isWord(info.keys[0]) && !cols[0].members[0];
-  const keys = range(cols.length).filter(
-    (c) => isWord(info.keys[cols[c].members[0]]) && (c || !skipsFirst),
-  );
-  let best = { r: -1, c: -1, value: 0 };
-  rows.forEach(({ members }, r) => {
-    const hasChoice = !mask || sum(row(mask, r).map((open) => Number(open > 0))) > 1;
-    if (!hasChoice || !isWord(info.queries[members[0]])) return;
-    for (const c of keys) {
-      if (at(values, r, c) > best.value) best = { r, c, value: at(values, r, c) };
-    }
-  });
-  if (best.value < 0.005) return "";
-  const link = `“${rows[best.r].label}” → “${cols[best.c].label}” (${fixed(best.value)})`;
-  return `the strongest link between ${skipsFirst ? "later " : ""}words is ${link}`;
+  return even ? "spreads its weight almost evenly" : "follows no simple pattern here";
 }
 
 /**
@@ -115,6 +107,6 @@ export function summary(table) {
   const broken = table.whole.data.filter((value) => !Number.isFinite(value)).length;
   if (broken) return `${broken} of its ${table.whole.data.length} weights are not numbers (NaN).`;
   if (table.info.keys.length < 2) return "With only one token to look at, it has no choice.";
-  const sentence = [habit(table), strongestLink(table)].filter(Boolean).join("; ");
-  return sentence && `${sentence[0].toUpperCase()}${sentence.slice(1)}.`;
+  const does = habit(table);
+  return does && `${table.choice.head === "mean" ? "Their mean" : "This head"} ${does}.`;
 }

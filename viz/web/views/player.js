@@ -3,8 +3,9 @@
 import { t } from "../core/captions.js";
 import { div, fill, fillOnChange, h, span } from "../core/dom.js";
 import { clamp } from "../core/math.js";
-import { button, segmented, select, toolbar } from "../draw/controls.js";
+import { button, hidingBox, segmented, select, toolbar } from "../draw/controls.js";
 import { SPEEDS } from "../fields/views.js";
+import { tellingStep } from "../flow/facts.js";
 import { createFlow } from "../flow/picture.js";
 import { createTables } from "./tables.js";
 
@@ -20,26 +21,50 @@ const BY_HAND = 0.4; // a step that is asked for plays in this share of the usua
  *   `room` gives its height. `motion` is the share of the usual time to move in, or 0 to be still
  */
 /**
- * @typedef {{menus: Child, inputs: unknown[], caption: string, sheet: Sheet, choices:
+ * @typedef {{menus: Child, inputs: unknown[], caption: string, sheet: Sheet, saying?: string, choices:
  *   Partial<State>}} Drawn `inputs` are what the menus depend on
  */
 
 /**
+ * A box for each kind of token that takes attention and says little, if this text has any.
+ * @param {App} app
+ */
+function hidingBoxes({ trace, store }) {
+  const { kinds, predicted } = trace.info;
+  const tokens = Object.values(kinds).flatMap(({ keys }) => keys);
+  /** @type {["hide_first" | "hide_template", string, boolean][]} */
+  const all = [
+    ["hide_first", "first token", predicted.length > 0 && !kinds.cross],
+    ["hide_template", "template", tokens.some((token) => token.template)],
+  ];
+  const boxes = all
+    .filter(([field, , present]) => present || store.state[field])
+    .map(([field, name]) =>
+      hidingBox(name, store.state[field], (on) => store.set({ [field]: on })),
+    );
+  return boxes.length > 0 && span("hiding", span("field-name", "Hide"), boxes);
+}
+
+/**
  * @param {HTMLElement} host
  * @param {App} app
- * @param {{compact?: boolean}} [options] compact is for the lesson: Flow alone, and no keys
+ * @param {{compact?: boolean, abreast?: boolean}} [options] compact is for the lesson: Flow alone,
+ *   and no keys. `abreast` keeps its stacks side by side, even if tokens must fold
  */
-export function createPlayer(host, app, { compact = false } = {}) {
+export function createPlayer(host, app, { compact = false, abreast = false } = {}) {
   let timer = 0;
   let playing = false;
   let shown = { step: -1, playing };
-  const pictures = { flow: createFlow(app), matrices: createTables(app) };
+  const pictures = { flow: createFlow(app, compact, abreast), matrices: createTables(app) };
   const transport = toolbar();
   const menus = toolbar();
   // A menu keeps the focus once something is chosen in it. ↑ and ↓ are left to change it.
   menus.addEventListener("keydown", (event) => {
     const modified = event.altKey || event.ctrlKey || event.metaKey;
-    if (compact || modified || !["ArrowLeft", "ArrowRight", " "].includes(event.key)) return;
+    const ticks = event.key === " " && event.target instanceof HTMLInputElement;
+    if (compact || modified || ticks || !["ArrowLeft", "ArrowRight", " "].includes(event.key)) {
+      return;
+    }
     event.preventDefault();
     keys[event.key]();
   });
@@ -48,13 +73,21 @@ export function createPlayer(host, app, { compact = false } = {}) {
   const status = h("p", { class: "player-status", role: "status" });
   const picture = div("player-picture picture");
   const scrubbing = div("field scrubber", scrubber, count);
-  fill(host, div("player", div("player-controls", transport, scrubbing, menus), picture));
+  const controls = div("player-controls", transport, scrubbing, menus);
+  // After a click, Space is to play, and not to press the same button again.
+  controls.addEventListener("click", ({ detail, target }) => {
+    if (detail && target instanceof HTMLElement && target.matches("button, [type=checkbox]")) {
+      target.blur();
+    }
+  });
+  fill(host, div("player", controls, picture));
 
   const decodes = () => app.trace.info.predicted.length > 0;
   const chosen = () => (compact || !decodes() ? "flow" : app.store.state.picture);
   const active = () => pictures[chosen() === "flow" ? "flow" : "matrices"];
   const last = () => Math.max(0, app.trace.info.steps.length - 1);
-  const current = () => clamp(app.store.state.step ?? 0, 0, last());
+  const current = () =>
+    clamp(app.store.state.step ?? (compact ? 0 : tellingStep(app.trace)), 0, last());
 
   /** @param {number} step */
   function go(step, keepPlaying = false) {
@@ -65,8 +98,11 @@ export function createPlayer(host, app, { compact = false } = {}) {
     app.store.set({ step: clamp(step, 0, last()) });
   }
 
-  const togglePlay = () =>
-    playing ? go(current()) : go(current() === last() ? 0 : current(), true);
+  /** It goes on from a step that was chosen, and otherwise starts at the beginning. */
+  function togglePlay() {
+    if (playing) return go(current());
+    go(app.store.state.step === null || current() === last() ? 0 : current(), true);
+  }
 
   /** @param {number} index */
   function drawTransport(index) {
@@ -88,10 +124,18 @@ export function createPlayer(host, app, { compact = false } = {}) {
 
   /** @param {Drawn} drawn */
   function drawMenus(drawn) {
-    const { speed } = app.store.state;
-    const inputs = [drawn.inputs, chosen(), app.trace.origin, t("layer")];
+    const { speed, hide_first, hide_template } = app.store.state;
+    const inputs = [
+      drawn.inputs,
+      chosen(),
+      app.trace.origin,
+      t("layer"),
+      hide_first,
+      hide_template,
+    ];
     fillOnChange(menus, inputs, () => [
       decodes() &&
+        !app.bare &&
         select(
           t("player.speed"),
           SPEEDS.map((each) => [each, `${each}×`]),
@@ -99,6 +143,7 @@ export function createPlayer(host, app, { compact = false } = {}) {
           (value) => app.store.set({ speed: value }),
         ),
       drawn.menus,
+      !compact && hidingBoxes(app),
       decodes() &&
         !compact &&
         segmented(
@@ -110,13 +155,20 @@ export function createPlayer(host, app, { compact = false } = {}) {
     ]);
   }
 
-  /** @param {number} index */
-  function statusAt(index) {
+  /**
+   * @param {number} index
+   * @param {Drawn} drawn
+   */
+  function statusAt(index, { saying }) {
     const { steps, truncated } = app.trace.info;
     if (!decodes()) return t("player.one-pass");
     const { forced, chosen: token } = steps[index];
+    if (playing && !index && app.trace.info.encoder) {
+      return t("player.first", { token: token.label });
+    }
     const ending = truncated ? "player.cut" : forced ? "player.forced" : "player.end";
     const key = index === last() ? ending : forced ? "player.forced" : "player.chosen";
+    if (key === "player.chosen" && saying && !compact) return saying;
     return t(key, { token: token.label, count: steps.length });
   }
 
@@ -134,9 +186,13 @@ export function createPlayer(host, app, { compact = false } = {}) {
     shown = { step: index, playing };
     drawTransport(index);
     if (picture.firstChild !== element) picture.replaceChildren(element, told ?? "", status);
-    const drawn = await draw(index, () => room(element), moves ? share / app.store.state.speed : 0);
+    const motion = moves ? share / app.store.state.speed : 0;
+    const before = controls.offsetHeight;
+    let drawn = await draw(index, () => room(element), motion);
     drawMenus(drawn);
-    status.textContent = statusAt(index);
+    // The menus come from the picture, and take some of its room if they wrap.
+    if (controls.offsetHeight !== before) drawn = await draw(index, () => room(element), motion);
+    status.textContent = statusAt(index, drawn);
     return {
       picture,
       title: decodes()
@@ -148,8 +204,27 @@ export function createPlayer(host, app, { compact = false } = {}) {
         holds: "These weights at every step, one row for each query and key",
       },
       choices: { ...drawn.choices, step: index },
-      ...(decodes() && { pause: () => go(current()) }),
+      ...(decodes() && { frames: () => frames(room(element)) }),
     };
+  }
+
+  /**
+   * A second player draws them, so that the one on screen stays where it is.
+   * @param {number} height
+   * @returns {AsyncIterable<Exportable>}
+   */
+  async function* frames(height) {
+    const { trace, store } = app;
+    const state = { ...store.state };
+    const style = `position:fixed;top:0;left:-200vw;width:${host.clientWidth}px`;
+    const offscreen = app.root.appendChild(h("div", { style, inert: true }));
+    const copy = Object.create(app, { trace: { value: trace }, store: { value: { state } } });
+    const player = createPlayer(offscreen, copy);
+    try {
+      for (state.step of trace.info.steps.keys()) yield await player.update(() => height);
+    } finally {
+      offscreen.remove();
+    }
   }
 
   /** @type {Record<string, () => void>} */

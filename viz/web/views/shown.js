@@ -3,9 +3,10 @@
 
 import { t } from "../core/captions.js";
 import { argmax, fixed, percent, range, row, sum } from "../core/math.js";
-import { groupOf, interestingToken, marked } from "../core/words.js";
+import { groupOf, interestingToken } from "../core/words.js";
 import { cellStages } from "./arithmetic.js";
 import { attentionTable, landmarks } from "./attention.js";
+import { leadOf } from "./lead.js";
 import { summary } from "./patterns.js";
 import { matrixSheet, weightSheet } from "./sheet.js";
 import { positionPanels, qkvPanels, stackOf } from "./vectors.js";
@@ -15,6 +16,7 @@ import { positionPanels, qkvPanels, stackOf } from "./vectors.js";
  * @typedef {object} Shown
  * @property {string} view
  * @property {string} title
+ * @property {import("./lead.js").Part[]} lead the chosen cell, in words
  * @property {string} summary what this head does on this text
  * @property {string} caption how to read the picture
  * @property {string} absent why the view or the colour asked for is not drawn
@@ -121,9 +123,10 @@ function weightsTitle(tables) {
  * @param {Table} table
  * @param {State} state
  */
-function chosenCell({ choice, info, rows, cols, values }, { token, key }) {
-  // A decoder's first row has nowhere else to look.
-  const skipped = Number(choice.kind === "decoder");
+function chosenCell({ trace, choice, info, rows, cols, values }, { token, key }) {
+  // A decoder's first row has nowhere else to look, and in a chat what is new is the reply.
+  const reply = trace.info.request.chat && trace.promptLength < info.queries.length;
+  const skipped = Math.max(Number(choice.kind === "decoder"), reply ? trace.promptLength : 0);
   const word = skipped + interestingToken(info.queries.slice(skipped));
   const candidates = [token ?? -1, word].map((i) => groupOf(rows, i));
   const r = candidates.find((each) => each >= 0) ?? rows.length - 1;
@@ -134,23 +137,23 @@ function chosenCell({ choice, info, rows, cols, values }, { token, key }) {
 /**
  * @param {Trace} trace
  * @param {State} state
- * @param {Choice} wish
+ * @param {Choice} wanted
  */
-async function describeWeights(trace, state, wish) {
+async function describeWeights(trace, state, wanted) {
   const { view } = state;
   const absent = (state.colour === "value" && trace.info.hidden.value) || "";
-  const possible = coloursOf(trace, wish.kind).includes(state.colour) && !absent;
+  const possible = coloursOf(trace, wanted.kind).includes(state.colour) && !absent;
   const colour = possible ? state.colour : "weights";
   const overlay = view === "lines" ? state.overlay : [];
   /** @type {Set<Choice["head"]>} */
   const heads = new Set(
     colour === "rollout"
       ? ["mean"]
-      : [wish.head, ...overlay.filter((head) => head < trace.layer(wish).heads)],
+      : [wanted.head, ...overlay.filter((head) => head < trace.layer(wanted).heads)],
   );
   const tables = [];
   for (const head of heads) {
-    tables.push(await attentionTable(trace, { ...wish, head }, { ...state, colour }));
+    tables.push(await attentionTable(trace, { ...wanted, head }, { ...state, colour }));
   }
   const cell = chosenCell(tables[0], state);
   const query = tables[0].rows[cell.row];
@@ -162,6 +165,7 @@ async function describeWeights(trace, state, wish) {
     absent,
     isolated,
     title: weightsTitle(tables) + (isolated ? `, from “${query.label}”` : ""),
+    lead: leadOf(tables, cell),
     summary: tables.length > 1 ? "" : summary(tables[0]),
     caption: weightsCaption(tables, view),
     stages: view === "heatmap" ? await cellStages(tables[0], cell.row, cell.col) : [],
@@ -178,20 +182,22 @@ async function describeQKV(trace, state, id) {
   const table = await attentionTable(trace, id);
   const { info } = table;
   const cell = chosenCell(table, state);
-  const common = { ...cell, tables: [table], title: trace.title(id), summary: summary(table) };
+  const common = {
+    ...cell,
+    tables: [table],
+    title: trace.title(id),
+    lead: leadOf([table], cell, true),
+  };
   if (info.scale === null) return { ...common, absent: trace.whyNoVectors };
   const head = await trace.head(id);
   const panels = qkvPanels(head, info, cell.row, cell.col);
-  const [reads, predicts] = [info.reads, info.queries].map(
-    (each) => each && marked(each[cell.row]),
-  );
   return {
     ...common,
     head,
     panels,
     caption: [
       state.head === "mean" && "A mean has no Q, K or V, so this is head 0.",
-      reads && t("calc.reads", { reads, predicts: String(predicts) }),
+      info.reads && "Each query comes from the last token written.",
       info.kvHeads < info.heads && `Each ${info.heads / info.kvHeads} heads share one K and V.`,
     ],
     sheet: matrixSheet(panels),
@@ -228,7 +234,15 @@ export async function describeView(trace, state) {
     : view === "qkv"
       ? describeQKV(trace, state, id)
       : describeWeights(trace, state, choice));
-  const nothing = { summary: "", absent: "", tables: [], panels: [], stages: [], caption: [] };
+  const nothing = {
+    lead: [],
+    summary: "",
+    absent: "",
+    tables: [],
+    panels: [],
+    stages: [],
+    caption: [],
+  };
   const { caption, ...shown } = { ...nothing, row: 0, col: 0, isolated: false, ...part };
   const { module } = trace.layer(choice);
   const origin = module && view !== "positions" && `Computed by ${module}.`;

@@ -14,6 +14,7 @@ import { heatmap } from "../draw/heatmap.js";
 
 /**
  * Plots are kept from one call to the next, so that switching heads never blanks them.
+ * Resolves to whether any can be zoomed.
  * @param {HTMLElement} host
  * @param {Panel[]} panels
  * @param {number} height
@@ -26,13 +27,14 @@ export async function drawPanels(host, panels, height) {
       panels.map(() => div("panel", h("h3"), div("plot"))),
     );
   }
-  await Promise.all(
+  const zooms = await Promise.all(
     panels.map(({ title, role, spec }, index) => {
       const [heading, plot] = host.children[index].children;
       Object.assign(heading, { textContent: title, className: role ? `role-${role}` : "" });
       return heatmap(/** @type {HTMLElement} */ (plot), { ...spec, height });
     }),
   );
+  return zooms.includes(true);
 }
 
 /**
@@ -86,16 +88,16 @@ export async function rotationAngles(trace, kind) {
 /**
  * How this model is told where each token stands.
  * @param {Trace} trace
- * @param {HeadId} wish
+ * @param {HeadId} wanted
  */
-export async function positionPanels(trace, wish) {
-  const stack = stackOf(wish.kind);
+export async function positionPanels(trace, wanted) {
+  const stack = stackOf(wanted.kind);
   const { tokens, scheme, segments } = /** @type {InputInfo} */ (trace.info[stack]);
   const [embeddings, total] = await trace.arrays(`${stack}/embeddings`, `${stack}/sum`);
   const panels = [vectorPanel(t("positions.embedding"), "x", embeddings, tokens)];
   const angles = await rotationAngles(trace, stack);
   if (scheme === "relative") {
-    const [id] = trace.headsIn(trace.resolve({ ...wish, kind: stack }));
+    const [id] = trace.headsIn(trace.resolve({ ...wanted, kind: stack }));
     const values = await trace.bias(id);
     const names = tokens.map(marked);
     if (values) {
@@ -121,16 +123,4 @@ export async function positionPanels(trace, wish) {
     panels.push(vectorPanel(`= ${t("positions.input")}`, "x", total, tokens, { limit }));
   }
   return panels;
-}
-
-/**
- * Returns the key of the caption that explains the picture.
- * @param {HTMLElement} host
- * @param {Trace} trace
- * @param {HeadId} id
- * @param {number} height
- */
-export async function drawPositions(host, trace, id, height) {
-  await drawPanels(host, await positionPanels(trace, id), height);
-  return `positions.${trace.info[stackOf(id.kind)]?.scheme}`;
 }

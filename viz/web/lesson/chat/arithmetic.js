@@ -17,6 +17,17 @@ export function sampling(logits, { temperature = 1, top_k = 0, top_p = 1 }) {
 }
 
 /**
+ * A p for a class to apply to printed percentages. It lies halfway through a token's share, and
+ * that share is large enough for their rounding not to matter.
+ * @param {Float32Array} probabilities largest first
+ */
+export function clearTopP(probabilities) {
+  const last = [2, 1].find((i) => probabilities[i] >= 0.04) ?? 0;
+  const p = sum(probabilities.subarray(0, last)) + probabilities[last] / 2;
+  return Math.max(0.01, Math.round(100 * p) / 100);
+}
+
+/**
  * Softmax and the weighted sum together, a block of keys at a time (Milakov and Gimelshein, 2018).
  * Only the largest score so far, the sum of the powers and z pass from one block to the next.
  * @param {number[]} scores
@@ -77,6 +88,19 @@ export function costs(sizes, tokens) {
  */
 export const scoreAt = ({ q, k, speeds }, query, key) =>
   dot(turned(q, speeds, query), turned(k, speeds, key));
+
+/**
+ * The smaller angle between two directions, in degrees.
+ * @param {number} a
+ * @param {number} b
+ */
+export const angleBetween = (a, b) => 180 - Math.abs((Math.abs(a - b) % 360) - 180);
+
+/**
+ * The numbers of K/V heads that can serve equal groups of query heads.
+ * @param {number} heads
+ */
+export const groupings = (heads) => range(heads + 1).filter((count) => heads % count === 0);
 
 /**
  * With a prefix such as k, M or G.

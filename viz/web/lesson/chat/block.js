@@ -9,10 +9,10 @@ import { curves } from "../../draw/curves.js";
 import { colourLimit, vectorRow } from "../../draw/pixels.js";
 import { figure, figures, says, shows } from "../naming.js";
 import { quiz } from "../quiz.js";
-import { leadingTo } from "./sequence.js";
 import { onMessage } from "./stage.js";
 
 const MOST_GUESSES = 6;
+const QUIZ_FACTOR = 10;
 
 const step = (/** @type {Child} */ text) => span("flow-arrow", "↓ ", text);
 const rms = (/** @type {Float32Array} */ x) => norm(x) / Math.sqrt(x.length);
@@ -23,8 +23,8 @@ const rms = (/** @type {Float32Array} */ x) => norm(x) / Math.sqrt(x.length);
  * @param {ChatFacts} facts
  */
 function chosenBlock(scene, { opened, arrays, tokens, place }) {
-  const wish = scene.state.layer;
-  const layer = opened.find((each) => each === wish) ?? opened[opened.length >> 1];
+  const wanted = scene.state.layer;
+  const layer = opened.find((each) => each === wanted) ?? opened[opened.length >> 1];
   const names = opened.map(
     (each) => /** @type {[number, string]} */ ([each, `${t("layer")} ${each}`]),
   );
@@ -217,18 +217,19 @@ export const SCENES = {
     const { lengths } = facts;
     const plot = scene.plot("stream");
     const x = range(lengths.output.length);
+    const stream = [lengths.input[0], ...lengths.output]; // on entering each layer, and at the top
     scene.show(
       figures(
         figure(t("token"), "token", marked(facts.tokens[facts.place.query])),
-        figure(t("block.bottom"), "bottom", fixed(lengths.input[0], 1)),
-        figure(t("block.top"), "top", fixed(lengths.output[x.length - 1], 1)),
+        figure(t("block.bottom"), "bottom", fixed(stream[0], 1)),
+        figure(t("block.top"), "top", fixed(stream[x.length], 1)),
       ),
       plot,
       guessLine(facts),
     );
     await curves(plot, {
       lines: [
-        { name: t("block.stream"), x, y: lengths.output },
+        { name: t("block.stream"), x: range(stream.length), y: stream },
         { name: t("block.attention"), x, y: lengths.attended },
         { name: t("part.feed"), x, y: lengths.fed },
       ],
@@ -237,17 +238,28 @@ export const SCENES = {
   }),
 
   "block-quiz": onMessage((scene, facts) => {
-    const { lengths, place } = facts;
-    const count = lengths.fed.length;
-    const wins = lengths.fed.filter((length, layer) => length > lengths.attended[layer]).length;
-    const bands = ["0–25%", "25–50%", "50–75%", "75–100%"];
+    const { get } = chosenBlock(scene, facts);
+    const [x, gain] = [get("input"), get("gain")];
+    /** @param {number} factor */
+    function lengthsAt(factor) {
+      const stream = x.map((value) => factor * value);
+      const size = rms(stream);
+      return [norm(stream), size, norm(stream.map((value, i) => (value / size) * gain[i]))];
+    }
+    /** @type {(length: number, power: number) => number} */
+    const scaled = (length, power) => Number((length * QUIZ_FACTOR ** power).toPrecision(2));
+    const [[length, size, read], [, newSize, newRead]] = [1, QUIZ_FACTOR].map(lengthsAt);
     quiz(scene, {
-      given: [leadingTo(facts, place.query), figures(figure(t("size.layers"), "layers", count))],
-      choices: bands,
-      right: bands[Math.min(3, Math.floor((4 * wins) / count))],
+      given: figures(
+        figure("‖x‖", "length", fixed(length, 1)),
+        figure("‖RMSNorm(x)‖", "read", scaled(read, 0)),
+        figure(t("block.factor"), "factor", QUIZ_FACTOR),
+      ),
+      choices: [-1, 0, 1, 2].map((power) => scaled(read, power)),
+      right: scaled(newRead, 0),
       evidence: figures(
-        figure(t("part.feed"), "feed", wins),
-        figure(t("block.attention"), "attention", count - wins),
+        figure("RMS(x)", "rms", fixed(size)),
+        figure(`RMS(${QUIZ_FACTOR} x)`, "newRms", fixed(newSize)),
       ),
     });
   }),

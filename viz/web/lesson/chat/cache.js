@@ -132,8 +132,7 @@ export const SCENES = {
     const scores = range(place.query + 1).map((key) => dot(q, row(arrays.k, key)) * place.scale);
     const blocks = runningSoftmax(scores, arrays.v, Math.ceil(scores.length / BLOCKS));
     const limit = colourLimit(arrays.z.data);
-    // It opens at the block that holds the strongest key, where z changes most.
-    const start = scene.controls.blocks ?? 1 + blocks.findIndex(({ last }) => last >= place.key);
+    const start = scene.controls.blocks ?? 2; // the fewest that show z being carried over
     /** @type {import("./stage.js").Dial} */
     const done = {
       ...{ label: t("flash.blocks"), min: 1, max: blocks.length, value: start },
@@ -159,6 +158,7 @@ export const SCENES = {
         column("stays", ({ stays }) => percent(stays)),
         column("z", ({ z }) => strip(z, "z", limit)),
       ];
+      scene.decide({ finished: count === blocks.length });
       const gap = largestMagnitude(blocks[count - 1].z.map((value, i) => value - arrays.z.data[i]));
       return [
         table(columns, { shown: range(blocks.length), rest: [] }, count - 1),

@@ -1,20 +1,21 @@
 // Chapter 18: the sink, previous-token heads, and induction.
 
-import { t } from "../../core/captions.js";
-import { div, messageOf, notice, span } from "../../core/dom.js";
-import { fixed, matrix, mean, percent, range, row } from "../../core/math.js";
+import { t, translated } from "../../core/captions.js";
+import { div, notice, span } from "../../core/dom.js";
+import { argmax, ascending, fixed, matrix, mean, percent, range, row } from "../../core/math.js";
+import { Unanswered } from "../../core/server.js";
 import { marked } from "../../core/words.js";
 import { bars } from "../../draw/bars.js";
 import { segmented, textBox, toolbar } from "../../draw/controls.js";
 import { curves } from "../../draw/curves.js";
 import { heatmap } from "../../draw/heatmap.js";
 import { figure, figures, headFigures, shows } from "../naming.js";
-import { largestTokenQuiz, tokenLine } from "../quiz.js";
+import { quiz, tokenLine } from "../quiz.js";
 import { factsOf, needsModel, onMessage } from "./stage.js";
 
 /**
- * A step about a phrase that the model reads twice. One that is refused gives way to the usual one.
- * @param {(scene: Scene, facts: CopyingFacts, controls: Child) => Promise<void> | void} draw
+ * A step about a phrase that the model reads twice. If it is refused, the usual one is used.
+ * @param {(scene: Scene, facts: CopyingHeader & Pick<ChatFacts, "arrays">, controls: Child) => Promise<void> | void} draw
  */
 const onPhrase = (draw) =>
   needsModel(async (scene, { model }) => {
@@ -25,7 +26,8 @@ const onPhrase = (draw) =>
       factsOf(scene, "copying", { model, request: { text } });
     let problem = "";
     const facts = await ask(phrase).catch((error) => {
-      problem = messageOf(error);
+      if (!(error instanceof Unanswered && error.refused)) throw error;
+      problem = translated(error.message);
       return ask(usual);
     });
     const edit = (/** @type {string} */ text) => scene.adjust({ phrase: text });
@@ -95,6 +97,7 @@ export const SCENES = {
       text: shows(name, percent(value)),
       lit: name === "induction",
     });
+    scene.decide({ off: index > 0 });
     const sorts = /** @type {const} */ (["induction", "previous", "others"]);
     scene.show(
       controls,
@@ -102,7 +105,7 @@ export const SCENES = {
         span("field-name", t("copying.off")),
         segmented(
           t("copying.off"),
-          counts.slice(1).map((count) => [count, String(count)]),
+          counts.map((count) => [count, String(count)]),
           counts[index],
           (heads_off) => scene.adjust({ heads_off }),
         ),
@@ -114,19 +117,35 @@ export const SCENES = {
         bars([
           bar("unread", mean(intact.slice(1, once))),
           bar("intact", second(intact)),
-          ...sorts.map((name) => bar(name, second(without[name][index]))),
+          ...(index ? sorts : []).map((name) => bar(name, second(without[name][index]))),
         ]),
       ),
     );
   }),
 
   "copying-quiz": onPhrase((scene, { tokens, arrays, best }) => {
-    const query = tokens.length - 3;
-    const given = [
-      tokenLine(tokens.slice(0, query + 1), query),
-      figures(headFigures(best.induction)),
-    ];
-    const weights = row(arrays.induction, query).slice(0, query + 1);
-    largestTokenQuiz(scene, given, tokens.slice(0, query + 1).map(marked), weights, percent);
+    const once = (tokens.length - 1) / 2; // after the line break, the phrase stands twice
+    // Of the words with a neighbour on each side, the one that the head follows most clearly.
+    const inner = range(once - 2).map((i) => i + 2);
+    const word = inner[argmax(inner.map((i) => row(arrays.induction, i + once)[i + 1]))];
+    const query = word + once;
+    const weights = row(arrays.induction, query);
+    const top = argmax(weights);
+    const keys = ascending(...new Set([0, word - 1, word, word + 1, top]));
+    const label = (/** @type {number} */ i) => marked(tokens[i]) + (i > once ? ` (${i})` : "");
+    scene.decide({ follows: top === word + 1 });
+    quiz(scene, {
+      given: [tokenLine(tokens.slice(0, query + 1), query), figures(headFigures(best.induction))],
+      choices: keys.map(label),
+      right: label(top),
+      evidence: bars(
+        keys.map((i) => ({
+          label: label(i),
+          value: weights[i],
+          text: i === top ? shows("value", percent(weights[i])) : percent(weights[i]),
+          lit: i === top,
+        })),
+      ),
+    });
   }),
 };

@@ -1,14 +1,16 @@
 // Chapter 15's calculators, which need no model: what length costs, and what a window saves.
 
 import { t } from "../../core/captions.js";
-import { span } from "../../core/dom.js";
+import { notice, span } from "../../core/dom.js";
 import { grouped, matrix, range, sum } from "../../core/math.js";
+import { numberBox, toolbar } from "../../draw/controls.js";
 import { curves } from "../../draw/curves.js";
 import { heatmap } from "../../draw/heatmap.js";
 import { figure, figures } from "../naming.js";
-import { causalScores, costs, prefixed } from "./arithmetic.js";
+import { causalScores, costs, groupings, prefixed } from "./arithmetic.js";
 import { sliders } from "./stage.js";
 
+const LARGEST_SIZE = 512; // as in a link
 const POINTS = 32;
 const TOY_TOKENS = 16;
 const TOY_LAYERS = 4;
@@ -17,31 +19,31 @@ const TOY_LAYERS = 4;
 export const SCENES = {
   async cost(scene) {
     const [plot, readout] = [scene.plot("cost"), figures()];
-    /**
-     * @param {number} index
-     * @param {string} label
-     * @param {number} max
-     * @returns {import("./stage.js").Dial}
-     */
-    const size = (index, label, max, step = 1) => ({
-      ...{ label, min: step, max, step, value: scene.controls.sizes[index] },
-      set: (value) => ({ sizes: scene.controls.sizes.with(index, value) }),
-    });
+    const typed = scene.controls.sizes;
+    const [layers, heads, kvHeads, width] = typed;
+    const sizes = { layers, heads, kvHeads, width };
+    const boxes = toolbar(
+      [t("size.layers"), t("costs.heads"), t("costs.kv-heads"), t("heads.each")].map((label, i) =>
+        numberBox(label, typed[i], { min: 1, max: LARGEST_SIZE, step: 1 }, (value) =>
+          scene.adjust({ sizes: scene.controls.sizes.with(i, value) }),
+        ),
+      ),
+    );
+    boxes.classList.add("calculator");
+    // The numbers stay as typed, since two boxes cannot be changed at once.
+    const possible = heads % kvHeads === 0;
+    scene.decide({ possible });
+    if (!possible) {
+      const choices = groupings(heads).join(", ");
+      return scene.show(boxes, notice(t("costs.uneven", { heads, shared: kvHeads, choices })));
+    }
     /** @type {import("./stage.js").Dial} */
     const length = {
       ...{ label: t("tokens"), min: 6, max: 20, value: scene.controls.log_tokens },
       set: (log_tokens) => ({ log_tokens }),
       format: (value) => grouped(2 ** value),
     };
-    const dials = [
-      length,
-      size(0, t("size.layers"), 128),
-      size(1, t("costs.heads"), 128),
-      size(2, t("costs.kv-heads"), 128),
-      size(3, t("heads.each"), 128, 16),
-    ];
-    const { controls, draw } = sliders(scene, dials, (power, layers, heads, shared, width) => {
-      const sizes = { layers, heads, kvHeads: Math.min(shared, heads), width };
+    const { controls, draw } = sliders(scene, [length], (power) => {
       const { cacheBytes, scores, attention, rest } = costs(sizes, 2 ** power);
       scene.redraw(
         readout,
@@ -49,7 +51,6 @@ export const SCENES = {
         figure(t("costs.scores"), "scores", prefixed(scores)),
         figure(t("costs.attention"), "attention", prefixed(attention)),
         figure(t("costs.rest"), "rest", prefixed(rest)),
-        shared > heads && span("warning", t("costs.capped", { heads })),
       );
       const x = range(POINTS + 1).map((i) => (i * 2 ** power) / POINTS);
       const lines = /** @type {const} */ (["attention", "rest"]).map((name) => ({
@@ -59,8 +60,7 @@ export const SCENES = {
       const titles = { xTitle: t("tokens"), yTitle: t("costs.operations") };
       return curves(plot, { lines, ...titles, yFormat: "~s", height: scene.room(plot) });
     });
-    controls.classList.add("calculator");
-    scene.show(controls, plot, readout);
+    scene.show(boxes, controls, plot, readout);
     await draw();
   },
 
@@ -72,6 +72,7 @@ export const SCENES = {
       set: (window) => ({ window }),
     };
     const { controls, draw } = sliders(scene, [dial], (window) => {
+      scene.decide({ travels: window > 1 });
       const mask = matrix(TOY_TOKENS, TOY_TOKENS, (r, c) => Number(c <= r && r - c < window));
       scene.redraw(
         readout,

@@ -8,7 +8,7 @@ import { bars } from "../../draw/bars.js";
 import { curves } from "../../draw/curves.js";
 import { figure, figures, headFigures, shows } from "../naming.js";
 import { quiz } from "../quiz.js";
-import { scoreAt } from "./arithmetic.js";
+import { angleBetween, scoreAt } from "./arithmetic.js";
 import { onMessage, showSliding, sliders } from "./stage.js";
 
 const FURTHEST = 300;
@@ -125,7 +125,7 @@ export const SCENES = {
       figures(
         figure(span("role-q", "q"), "query", `${30 * query}°`),
         figure(span("role-k", "k"), "key", `${30 * key}°`),
-        figure(t("rotary.between"), "between", `${30 * Math.abs(query - key)}°`),
+        figure(t("rotary.between"), "between", `${angleBetween(30 * query, 30 * key)}°`),
         figure("q · k", "score", fixed(scoreAt(TOY, query, key))),
       ),
     ]);
@@ -146,7 +146,14 @@ export const SCENES = {
   distance: onMessage(async (scene, facts) => {
     const [vectors, { query, key }] = [unturned(facts), facts.place];
     const [plot, part] = [scene.plot("distance"), div("")];
-    const apart = range(Math.max(48, query - key + 8));
+    const x = range(FURTHEST + 1);
+    const lines = [
+      { name: t("rotary.alone"), x, y: x.map((by) => scoreAt(vectors, query + by, key)) },
+      { name: t("rotary.both"), x, y: x.map((by) => scoreAt(vectors, query + by, key + by)) },
+    ];
+    const scores = lines.flatMap(({ y }) => y);
+    // The axis takes in 0, so that a small change looks small.
+    const yRange = [1.1 * Math.min(0, ...scores), 1.1 * Math.max(0, ...scores)];
     /** @type {import("./stage.js").Dial} */
     const both = {
       ...{ label: t("rotary.move"), min: 0, max: FURTHEST, value: scene.controls.shift },
@@ -163,12 +170,8 @@ export const SCENES = {
           figure("q · k", "score", fixed(scoreAt(vectors, query + shift, key + shift))),
         ),
       );
-      const y = apart.map((distance) => scoreAt(vectors, key + shift + distance, key + shift));
-      return curves(plot, {
-        lines: [{ name: "q · k", x: apart, y }],
-        ...{ xTitle: t("rotary.distance"), yTitle: "q · k", marker: query - key },
-        height: scene.room(plot),
-      });
+      const titles = { xTitle: t("rotary.moved"), yTitle: "q · k" };
+      return curves(plot, { lines, ...titles, yRange, marker: shift, height: scene.room(plot) });
     });
     scene.show(controls, part, plot);
     await draw();

@@ -1,19 +1,19 @@
 // Chapter 14: temperature, top-k and top-p.
 
 import { t } from "../../core/captions.js";
-import { div, span } from "../../core/dom.js";
-import { ascending, fixed, grouped, percent, range, sum } from "../../core/math.js";
+import { div, h, span } from "../../core/dom.js";
+import { fixed, grouped, percent, range, sum } from "../../core/math.js";
 import { bars } from "../../draw/bars.js";
 import { figure, figures, shows } from "../naming.js";
-import { quiz } from "../quiz.js";
+import { exercise, quiz } from "../quiz.js";
 import { table } from "../table.js";
-import { sampling } from "./arithmetic.js";
+import { clearTopP, sampling } from "./arithmetic.js";
 import { leadingTo } from "./sequence.js";
 import { onMessage, showSliding } from "./stage.js";
 
 const TOY_LOGITS = Float32Array.of(2, 1, 0.5, 0, -1);
 const SHOWN = 7;
-const QUIZ_P = 0.9;
+const SHOWN_IN_QUESTION = 5;
 
 /**
  * @param {Scene} scene
@@ -74,17 +74,19 @@ function odds({ choice, arrays }, settings, count = SHOWN) {
  * @param {(...values: number[]) => Parameters<typeof sampling>[1]} settings
  */
 const drawing = (names, settings) =>
-  onMessage((scene, facts) =>
+  onMessage((scene, facts, { model, request: { text } }) => {
     showSliding(
       scene,
       leadingTo(facts, facts.choice.position),
       names.map((name) => dials(scene)[name]),
       (...values) => {
-        const { picture, survivors } = odds(facts, settings(...values));
+        const chosen = settings(...values);
+        const { picture, survivors } = odds(facts, chosen);
+        scene.leadsTo = { model, text, view: { chat: true, ...chosen } };
         return [picture, names.length > 1 && survivors];
       },
-    ),
-  );
+    );
+  });
 
 /** @type {Scenes} */
 export const SCENES = {
@@ -94,6 +96,7 @@ export const SCENES = {
 
   async "sampling-pencil"(scene) {
     const { temperature, k, p } = dials(scene);
+    const { shown, reveal } = exercise(scene);
     const all = [temperature, { ...k, max: TOY_LOGITS.length }, p];
     showSliding(scene, span("toy-label", t("toy.numbers")), all, (heat, top_k, top_p) => {
       const { before, after, kept } = sampling(TOY_LOGITS, { temperature: heat, top_k, top_p });
@@ -103,31 +106,36 @@ export const SCENES = {
        */
       const column = (title, cell) => ({ id: "", title, cell });
       const columns = [
-        column(t("token"), (i) => span(i < kept ? "" : "cut", "ABCDE"[i])),
+        column(t("token"), (i) => span(i < kept || !shown ? "" : "cut", "ABCDE"[i])),
         column("logit", (i) => fixed(TOY_LOGITS[i], 1)),
         column("÷ T", (i) => fixed(TOY_LOGITS[i] / heat)),
         column("softmax", (i) => fixed(before[i], 3)),
-        column(t("sampling.drawn"), (i) => fixed(after[i], 3)),
+        column(t("sampling.drawn"), (i) => (shown ? fixed(after[i], 3) : "?")),
       ];
       return [
         div("wide-table", table(columns, { shown: range(TOY_LOGITS.length), rest: [] }, 0)),
-        figures(figure(t("sampling.kept"), "kept", kept)),
+        figures(figure(t("sampling.kept"), "kept", shown ? kept : "?"), reveal),
       ];
     });
   },
 
   "sampling-quiz": onMessage((scene, facts) => {
-    const { picture, kept } = odds(facts, { top_p: QUIZ_P }, 3);
-    const vocabulary = facts.arrays.logits.cols;
+    const { before } = sampling(facts.arrays.logits.data, {});
+    const top_p = clearTopP(before);
+    const { picture, kept } = odds(facts, { top_p }, SHOWN_IN_QUESTION - 2);
+    const likeliest = facts.choice.labels.slice(0, SHOWN_IN_QUESTION);
     quiz(scene, {
       given: [
-        leadingTo(facts, facts.choice.position),
         figures(
-          figure(t("size.vocabulary"), "vocabulary", grouped(vocabulary)),
-          figure("p", "p", QUIZ_P),
+          likeliest.map((label, i) => figure(h("b", {}, label), `top${i}`, percent(before[i]))),
+        ),
+        figures(
+          figure(t("size.vocabulary"), "vocabulary", grouped(before.length)),
+          figure(t("flow.temperature"), "temperature", 1),
+          figure("p", "p", fixed(top_p)),
         ),
       ],
-      choices: ascending(1, kept, 10 * kept + 7, Math.round(QUIZ_P * vocabulary)).map(grouped),
+      choices: [1, 2, 3, 4, Math.round(top_p * before.length)].map(grouped),
       right: grouped(kept),
       evidence: picture,
     });

@@ -9,7 +9,7 @@ import { bars } from "../../draw/bars.js";
 import { tokenMenu, toolbar } from "../../draw/controls.js";
 import { figure, figures, shows } from "../naming.js";
 import { showFlow } from "../flow.js";
-import { quiz } from "../quiz.js";
+import { exercise, quiz } from "../quiz.js";
 import { needsModel, onMessage } from "./stage.js";
 
 const CONTEXT = 9;
@@ -51,7 +51,7 @@ function counted(facts) {
 export const SCENES = {
   "one-stack": needsModel(async (scene, origin) => {
     const { server } = scene.app;
-    const answer = await server.ask("chat-trace", origin);
+    const answer = await scene.app.unlessOutdated(server.ask("chat-trace", origin));
     const trace = new Trace(server, { ...origin, request: answer.header.request }, answer);
     const layers = figure(t("size.layers"), "layers", trace.info.kinds.decoder.layers);
     await showFlow(scene, figures(span("quiet", origin.model), layers), trace);
@@ -59,18 +59,25 @@ export const SCENES = {
 
   template: onMessage((scene, facts) => {
     const { tokens } = facts;
+    const { shown, reveal } = exercise(scene);
+    scene.decide({ ended: tokens[tokens.length - 1].special });
+    const chips = tokens.flatMap((token, i) => {
+      if (!shown && author(facts, i) !== "message") return [];
+      const endsTurn = token.text.endsWith("\n") && tokens[i - 1]?.special;
+      return [[span(`chip by-${author(facts, i)}`, marked(token)), endsTurn && span("line-break")]];
+    });
+    const size = chips.length > 220 ? "dense" : chips.length > 70 ? "many" : "";
     scene.show(
-      div(
-        `chips all sequence whole ${tokens.length > 140 ? "dense" : tokens.length > 70 ? "many" : ""}`,
-        tokens.map((token, i) => [
-          span(`chip by-${author(facts, i)}`, marked(token)),
-          token.text.endsWith("\n") && tokens[i - 1]?.special && span("line-break"),
-        ]),
-      ),
+      div(`chips all sequence ${shown ? "whole" : "alone"} ${size}`, chips),
       figures(
         Object.entries(counted(facts)).map(([who, count]) =>
-          figure(span(`chip by-${who}`, t(`sequence.${who}`)), who, count),
+          figure(
+            span(`chip by-${who}`, t(`sequence.${who}`)),
+            who,
+            shown || who === "message" ? count : "?",
+          ),
         ),
+        reveal,
       ),
       facts.cut && hint(t("sequence.cut")),
     );

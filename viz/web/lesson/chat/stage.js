@@ -7,7 +7,7 @@ import { button, slider, toolbar } from "../../draw/controls.js";
 /** @typedef {{model: string, request: ModelRequest}} Origin */
 
 /**
- * A step that is live on the chat model. Without it, the step says so and its text keeps to the idea.
+ * A step that is live on the chat model. Without that model, it says so in place of a picture.
  * @param {(scene: Scene, origin: Origin) => Promise<void> | void} draw
  * @returns {Scenes[string]}
  */
@@ -18,7 +18,7 @@ export const needsModel = (draw) => async (scene) => {
   if (hasChat || models.includes(model)) return draw(scene, { model, request: { text } });
   scene.withoutPicture = true;
   function fetch() {
-    app.store.set({ present: false }); // the question is put above the page
+    app.store.set({ present: false }); // the download prompt is above the page
     app.open({ model });
   }
   scene.show(
@@ -33,25 +33,27 @@ export const needsModel = (draw) => async (scene) => {
 };
 
 /**
+ * @template {"chat" | "copying"} Q
  * @param {Scene} scene
- * @param {string} question
+ * @param {Q} question
  * @param {Origin} origin
  */
 export async function factsOf(scene, question, origin) {
-  const { header, arrays } = await scene.app.server.ask(question, origin);
+  const { app } = scene;
+  const { header, arrays } = await app.unlessOutdated(app.server.ask(question, origin));
   return { ...header, arrays: Object.fromEntries(arrays) };
 }
 
 /**
  * A step about the sentence in the box, sent to the chat model as a message.
- * @param {(scene: Scene, facts: ChatFacts) => Promise<void> | void} draw
+ * @param {(scene: Scene, facts: ChatFacts, origin: Origin) => Promise<void> | void} draw
  */
 export const onMessage = (draw) =>
-  needsModel(async (scene, origin) => draw(scene, await factsOf(scene, "chat", origin)));
+  needsModel(async (scene, origin) => draw(scene, await factsOf(scene, "chat", origin), origin));
 
 /**
  * @typedef {{label: string, min: number, max: number, step?: number, value: number, set(value:
- *   number): Partial<State["lesson"]>, format?: (value: number) => string}} Dial
+ *   number): Partial<Controls<"lesson">>, format?: (value: number) => string}} Dial
  */
 
 /**

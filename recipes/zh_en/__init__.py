@@ -1,0 +1,1 @@
+"""Chinese to English, learned from public pairs and from a dictionary."""
