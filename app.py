@@ -9,7 +9,7 @@ from viz.pages.start_page import page_routes
 from viz.server.access import AccessMiddleware
 from viz.server.routes import ROUTES
 
-PAGES = ("explore", "decode", "lesson", "lab", "train")
+PAGES = ("explore", "decode", "lesson", "lab", "train", "homework")
 
 
 def main() -> None:

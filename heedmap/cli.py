@@ -44,6 +44,12 @@ def _show(args: argparse.Namespace) -> int:
     return show_command(args)
 
 
+def _mark(args: argparse.Namespace) -> int:
+    from heedmap.mark import mark_command
+
+    return mark_command(args)
+
+
 def _train(args: argparse.Namespace) -> int:
     from heedmap.train import train_command
 
@@ -86,6 +92,14 @@ def _parser() -> argparse.ArgumentParser:
     show = command("show", "open a saved trace in the browser")
     show.add_argument("file", help="a file written by trace.save() or the Export dialog")
     show.set_defaults(run=_show)
+
+    mark = command("mark", "mark the homework files that students handed in")
+    mark.add_argument("files", nargs="+", metavar="FILE", help="files, or folders that hold them")
+    mark.add_argument("-o", "--output", metavar="FILE", help=".csv or .xlsx; default: marks.csv")
+    mark.add_argument(
+        "--model", default=DEFAULT_MODEL, help="for files made with other weights: their folder"
+    )
+    mark.set_defaults(run=_mark)
 
     train = command("train", "learn a translator from sentence pairs")
     train.add_argument(

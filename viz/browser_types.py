@@ -13,6 +13,7 @@ from model.analysis.copying import HEADS_OFF
 from model.analysis.openings import Point
 from model.backends.base import Description
 from model.backends.hub.suggested import TIRED, WIDE
+from model.backends.locate import DEFAULT_MODEL
 from model.trace.records import Answer
 from model.trace.request import Kind, Request, Search, Switches
 from viz.answers.figure import LONGEST_TEXT
@@ -23,6 +24,8 @@ from viz.export import animation
 from viz.export.lesson import SHUFFLES
 from viz.figures import layout, marks, panel
 from viz.flow import TEMPERATURES
+from viz.homework.file import LONGEST_ANSWER
+from viz.homework.tasks import LONGEST_NAME
 from viz.lesson import LANGUAGES
 from viz.server.questions import QUESTIONS
 from viz.server.toys import ACTIONS
@@ -122,6 +125,9 @@ def _limits() -> str:
         "FIGURE_SIZES": list(layout.SIZES),
         "WEIGHT_SCALE": {"colours": panel.COLOURS, "stops": panel.STOPS, "masked": panel.MASKED},
         "LANGUAGES": LANGUAGES,
+        "DEFAULT_MODEL": DEFAULT_MODEL,
+        "LONGEST_NAME": LONGEST_NAME,
+        "LONGEST_ANSWER": LONGEST_ANSWER,
         "SHUFFLES": SHUFFLES,
         "HEADS_OFF": HEADS_OFF,
         "PRONOUN_SENTENCES": {"tired": TIRED, "wide": WIDE},

@@ -9,7 +9,8 @@ what follows `---` is the answer. Within a paragraph:
 
 The words inside pictures are listed as "- `key`: text": in captions.md for the views that
 every page shares, frame.md for the lesson's controls, and pictures.md and chat-pictures.md
-for its two parts. notes.md has the notes and refusals that a reader of the lesson can meet.
+for its two parts. homework.md has the homework sheet, and notes.md the notes and refusals that
+a reader of the lesson can meet.
 """
 
 import re

@@ -104,7 +104,7 @@ def _draw(name: str) -> None:
             model_picker(visit, paper_only=False)
         notices.error(literal(str(error)))
         return
-    if name != "train":
+    if name not in ("train", "homework"):
         with bar:
             sentence = st.components.v2.component(
                 "heedmap_bar", js=_stub("renderBar"), isolate_styles=False

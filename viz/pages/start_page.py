@@ -20,6 +20,7 @@ _SHARED_MODULES = (
     "fields/",
     "frame/",
     "generated/",
+    "homework/",
     "draw/",
     "views/",
 )

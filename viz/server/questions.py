@@ -9,7 +9,7 @@ import segno
 from msgspec import Meta
 
 from model.support.errors import HeedmapError
-from viz.answers import chat, figure, lab, lesson, survey, views
+from viz.answers import chat, figure, homework, lab, lesson, survey, views
 from viz.answers.question import ModelQuestion, PlainQuestion, Questions, Subject
 from viz.export.lesson import LessonFile
 from viz.export.page import explore_html
@@ -48,6 +48,7 @@ QUESTIONS: Questions = {
     **lab.QUESTIONS,
     **survey.QUESTIONS,
     **figure.QUESTIONS,
+    **homework.QUESTIONS,
     "page": PageFile,
     "lesson": LessonFile,
     "qr": QrCode,

@@ -14,11 +14,13 @@ import {
 } from "./core/dom.js";
 import { describe, requestOf } from "./core/experiment.js";
 import { Unanswered, Unreachable } from "./core/server.js";
+import { hasText } from "./core/store.js";
 import { useTheme } from "./core/theme.js";
 import { Trace } from "./core/trace.js";
 import { button } from "./draw/controls.js";
 import { INTACT } from "./fields/request.js";
 import { continues, newTokensBox, outputLine } from "./frame/output.js";
+import { taskBanner } from "./homework/banner.js";
 import { answersLine } from "./views/answers.js";
 
 /** @type {Record<string, () => Promise<{mount(root: HTMLElement, app: App): Page}>>} */
@@ -28,6 +30,7 @@ const PAGES = {
   lesson: () => import("./pages/lesson.js"),
   lab: () => import("./pages/lab.js"),
   train: () => import("./pages/train.js"),
+  homework: () => import("./pages/homework.js"),
 };
 const NARROW = 860;
 const NARROW_FRAME = 560; // a bare picture has nothing beside it
@@ -68,7 +71,7 @@ export class App {
     this.server = host.server;
     this.can = host.can;
     this.open = host.open;
-    /** @type {Trace} set before any page but Train is updated */
+    /** @type {Trace} set before any page that has a text is updated */
     this.trace = /** @type {any} */ (null);
     /** @type {Record<string, () => void>} */
     this.keys = {};
@@ -96,7 +99,7 @@ export class App {
     this.actions = div(
       "actions",
       this.can.share && button("Share", menu("openShare")),
-      button("Export", menu("openExport")),
+      context.page !== "homework" && button("Export", menu("openExport")),
     );
     this.root = div(
       `heedmap page-${context.page}`,
@@ -227,7 +230,7 @@ export class App {
   async load(request) {
     const { model, page, about } = this.context;
     const isCurrent = JSON.stringify(this.trace?.origin) === JSON.stringify({ model, request });
-    if (isCurrent || page === "train") return { trace: this.trace };
+    if (isCurrent || !hasText(page)) return { trace: this.trace };
     this.address.write(); // the answer may be long in coming
     try {
       return { trace: await Trace.load(this.server, model, request) };
@@ -361,6 +364,7 @@ export class App {
     }
     fill(
       this.notices,
+      taskBanner(this),
       failure,
       active.length > 0 &&
         div(
@@ -387,7 +391,7 @@ export class App {
   /** One click to the model that reads this text's script. It replaces this model's own notes. */
   otherModelOffer() {
     const { otherScript: other, text, page } = this.context;
-    if (!other || page === "train" || this.page?.showsAnotherModel?.()) return null;
+    if (!other || !hasText(page) || this.page?.showsAnotherModel?.()) return null;
     if (!RegExp(other.pattern, "su").test(text)) return null;
     const line = graveNotice(other.note);
     line.append(

@@ -25,6 +25,14 @@ export function t(key, values = {}) {
 }
 
 /**
+ * A caption in parts, of which every other one is a slot's value.
+ * @param {string} key
+ * @param {Record<string, string>} values
+ */
+export const withSlots = (key, values) =>
+  captions[key].split(SLOT).map((part, index) => (index % 2 ? values[part] : part));
+
+/**
  * A note or a refusal in the reader's language. It arrives in English, and is known by its wording
  * in en/notes.md. One that is not listed there stays as it is.
  * @param {string} message

@@ -25,7 +25,10 @@ export const PLACES = {
   ...LAB_PLACES,
   lesson: LESSON,
   train: TRAIN,
+  homework: { lang: LESSON.lang },
 };
+/** @param {string} page */
+export const hasText = (page) => page !== "train" && page !== "homework";
 /** @type {Record<string, Field>} each name's field in the first place that has it */
 const FIELDS = {};
 /** @type {Map<Field, string>} */

@@ -17,6 +17,13 @@ import {
 import { HEADS_OFF, LANGUAGES, SHUFFLES } from "../generated/limits.js";
 import { BARE, DECODE } from "./views.js";
 
+/** @type {[string, string][]} */
+export const LANGUAGE_NAMES = [
+  ["en", "English"],
+  ["zh", "简体中文"],
+  ["ko", "한국어"],
+];
+
 export const PENCIL_LIMIT = 99;
 // The pencil-and-paper example's Q, K and V, each three tokens by four numbers.
 const PENCIL = [

@@ -1,7 +1,7 @@
 // Moving between pages, models and texts. Streamlit holds the page and the model, and the browser
 // holds the text and the choices. A move that needs Streamlit waits for it, and then happens whole.
 
-import { Store } from "../core/store.js";
+import { hasText, Store } from "../core/store.js";
 import { INTACT } from "../fields/request.js";
 import { Input } from "./input.js";
 
@@ -94,7 +94,7 @@ export class Navigation {
   get link() {
     const { page, model, text, pair, about } = this.context;
     const { link, state } = this.store;
-    const texts = page === "train" ? [] : [["text", text], ...(pair ? [["pair", pair]] : [])];
+    const texts = hasText(page) ? [["text", text], ...(pair ? [["pair", pair]] : [])] : [];
     const vocab = state.forced.length ? [["vocab", about.vocabulary]] : [];
     return [["model", model], ...texts, ...link, ...vocab];
   }

@@ -22,6 +22,9 @@ export const WEIGHT_SCALE = {
   masked: "#d9dce0",
 };
 export const LANGUAGES = ["en", "zh", "ko"];
+export const DEFAULT_MODEL = "en-fr";
+export const LONGEST_NAME = 80;
+export const LONGEST_ANSWER = 40;
 export const SHUFFLES = 4;
 export const HEADS_OFF = [0, 2, 4, 8, 16];
 export const PRONOUN_SENTENCES = {

@@ -72,6 +72,8 @@ interface Questions {
     };
     gives: FigureHeader;
   };
+  homework: { takes: { model?: string; request?: ModelRequest; name?: string }; gives: Homework };
+  "is-number": { takes: { typed?: string }; gives: boolean };
   train: { takes: object; gives: string };
   training: { takes: object; gives: RunStatus };
   stop: { takes: object; gives: null };
@@ -80,6 +82,7 @@ interface Questions {
 interface FileQuestions {
   gif: string[];
   file: { model?: string; request?: ModelRequest };
+  "hand-in": { work: HandedIn };
   page: { model?: string; request?: ModelRequest; link?: string };
   lesson: { model?: string; request?: ModelRequest };
   qr: { text?: string };
@@ -236,6 +239,14 @@ interface FlowHeader {
   temperatures: number[];
 }
 
+interface HandedIn {
+  name: string;
+  saved: string;
+  weights: string;
+  tasks: string;
+  answers: Record<string, string>;
+}
+
 interface HeadScore {
   kind: Kind;
   layer: number;
@@ -251,6 +262,14 @@ interface HeadSummary {
   spread: number;
   count: number;
   strongest: [string, number][];
+}
+
+interface Homework {
+  tasks: Task[];
+  digest: string;
+  weights: string;
+  layers: number;
+  heads: number;
 }
 
 interface InputInfo {
@@ -448,6 +467,13 @@ interface Switches {
   positions?: boolean;
   scaling?: boolean;
   causal?: boolean;
+}
+
+interface Task {
+  name: string;
+  slots: Record<string, string>;
+  view: string;
+  kinds: Kind[];
 }
 
 interface TestedLayer {

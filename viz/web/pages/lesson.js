@@ -5,6 +5,7 @@ import { div, fill, h, span } from "../core/dom.js";
 import { clamp } from "../core/math.js";
 import { readLink } from "../core/store.js";
 import { button, select, textBox } from "../draw/controls.js";
+import { LANGUAGE_NAMES } from "../fields/lesson.js";
 import { SCENES as attention } from "../lesson/attention.js";
 import { SCENES as blackbox } from "../lesson/blackbox.js";
 import { SCENES as block } from "../lesson/chat/block.js";
@@ -47,12 +48,6 @@ const SCENES = {
   ...limits,
   ...PART_TWO,
 };
-/** @type {[string, string][]} */
-const LANGUAGES = [
-  ["en", "English"],
-  ["zh", "简体中文"],
-  ["ko", "한국어"],
-];
 
 const PATIENCE_MS = 200; // after this, a step's text goes ahead of its picture
 
@@ -205,7 +200,7 @@ export function mount(root, app) {
         ? presentedSentence(app)
         : [
             lang !== "en" && span("quiet", t("lesson.translated")),
-            select(t("lesson.language"), LANGUAGES, lang, (value) => store.set({ lang: value })),
+            select(t("lesson.language"), LANGUAGE_NAMES, lang, (value) => store.set({ lang: value })),
           ],
       button(
         t(present ? "lesson.leave" : "lesson.present"),
