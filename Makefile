@@ -4,11 +4,14 @@ BIN := .venv/bin
 SOURCES := app.py hatch_build.py $(shell find heedmap model viz checkpoints -type f ! -name '*.pyc')
 TOOLS := .venv/dev .venv/heedmap system node_modules/.package-lock.json
 
-.PHONY: run test test-full test-floors lint bench system
+.PHONY: run site test test-full test-floors lint bench system
 
 # From this folder and not from the installed copy, so that the app is the code you see here.
 run: .venv/heedmap
 	$(BIN)/python -m heedmap serve $(ARGS)
+
+site: .venv/heedmap
+	$(BIN)/python -m heedmap site site $(ARGS)
 
 test: $(TOOLS)
 	npm test --silent

@@ -2,7 +2,7 @@ import js from "@eslint/js";
 import globals from "globals";
 
 export default [
-  { ignores: [".venv/", "runs/"] },
+  { ignores: [".venv/", "runs/", "site/"] },
   js.configs.recommended,
   {
     languageOptions: { globals: { ...globals.browser, Plotly: "readonly" } },

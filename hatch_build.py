@@ -11,7 +11,7 @@ from typing import Any
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
-MOVED = ("app.py", "model", "viz", "checkpoints", ".streamlit/config.toml")
+MOVED = ("app.py", "model", "viz", "checkpoints", ".streamlit/config.toml", "LICENSE")
 _IMPORT = re.compile(rb"^(\s*from )(model|viz|app)\b", re.MULTILINE)
 
 

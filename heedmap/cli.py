@@ -44,6 +44,12 @@ def _show(args: argparse.Namespace) -> int:
     return show_command(args)
 
 
+def _site(args: argparse.Namespace) -> int:
+    from heedmap.site import site_command
+
+    return site_command(args)
+
+
 def _mark(args: argparse.Namespace) -> int:
     from heedmap.mark import mark_command
 
@@ -92,6 +98,17 @@ def _parser() -> argparse.ArgumentParser:
     show = command("show", "open a saved trace in the browser")
     show.add_argument("file", help="a file written by trace.save() or the Export dialog")
     show.set_defaults(run=_show)
+
+    site = command("site", "write a static site, on which the model runs in each visitor's browser")
+    site.add_argument("folder", metavar="DIR", help="the folder to write")
+    site.add_argument(
+        "--model",
+        action="append",
+        default=[],
+        metavar="FOLDER",
+        help="add a model that Heedmap trained; repeatable; the site opens on the first",
+    )
+    site.set_defaults(run=_site)
 
     mark = command("mark", "mark the homework files that students handed in")
     mark.add_argument("files", nargs="+", metavar="FILE", help="files, or folders that hold them")

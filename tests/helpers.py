@@ -152,6 +152,16 @@ def streamlit_run(script, *flags):
         yield f"http://127.0.0.1:{port}/"
 
 
+@contextlib.contextmanager
+def static_host(folder):
+    """Yield its address and its log, which has a line for each request."""
+    port = free_port()
+    words = ["-m", "http.server", str(port), "--bind", "127.0.0.1", "--directory", folder]
+    url = f"http://127.0.0.1:{port}/"
+    with running([sys.executable, *words], url) as log:
+        yield url, log
+
+
 class Refused(Exception):
     pass
 

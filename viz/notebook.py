@@ -15,11 +15,11 @@ from IPython.core.getipython import get_ipython
 
 from model.backends.doubts import OPENING
 from model.support.errors import HeedmapError
-from viz.answers.question import PlainQuestion, Subject
+from viz.answers.question import PlainQuestion, Subject, decoded
 from viz.assets import read_asset
 from viz.export.animation import assemble_gif
 from viz.export.page import standalone_html
-from viz.server.questions import QUESTIONS, decoded
+from viz.server.questions import QUESTIONS
 
 if TYPE_CHECKING:
     from model.backends.base import Backend

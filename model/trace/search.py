@@ -1,5 +1,6 @@
 """Choosing the output, one token at a time: greedily, by sampling, or by beam search."""
 
+import random
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol
@@ -59,13 +60,13 @@ def decode(decoder: DecoderRun, plan: OutputPlan, search: Search) -> tuple[list[
     # Forced tokens go through in one parallel pass. The very last token is never read.
     known = output[:-1] if plan.is_over(output) else output
     logits = [decoder.feed(torch.tensor([[*plan.opening, *known]]), len(known) + 1)[0]]
-    generator = torch.Generator().manual_seed(search.seed)
+    generator = random.Random(search.seed)  # torch's would draw differently on another machine
     while not plan.is_over(output):
         pause_point()
         scores = plan.allowed(logits[-1][-1])
         if search.strategy == "sample":
-            probabilities = sampling_probabilities(scores, search)
-            output.append(int(torch.multinomial(probabilities, 1, generator=generator)))
+            probabilities = sampling_probabilities(scores, search).tolist()
+            output += generator.choices(range(len(probabilities)), probabilities)
         else:
             output.append(int(scores.numpy().argmax()))  # faster than torch's argmax
         if not plan.is_over(output):

@@ -64,7 +64,7 @@ def test_a_task_that_needs_the_model_is_only_asked_where_the_model_is(language):
         for line in path.read_text(encoding="utf-8").splitlines():
             for text, conditions in sections(line):
                 if line.startswith(">") and needs_model.search(text):
-                    assert "#live" in conditions, line
+                    assert ("#trains" if "](train" in text else "#live") in conditions, line
                     asked += 1
     assert asked >= 10
 

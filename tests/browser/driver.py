@@ -12,6 +12,7 @@ QUIET = [
     "--disable-quic",
     "--disable-sync",
 ]
+LINK = "(location.search || location.hash).slice(1)"
 PHONE = {"viewport": {"width": 390, "height": 844}, "has_touch": True, "is_mobile": True}
 
 
@@ -71,12 +72,12 @@ class Tab:
 
     @property
     def link(self):
-        search = self.page.evaluate("location.search")
-        return dict(parse_qsl(search.removeprefix("?"), keep_blank_values=True))
+        search = self.page.evaluate(LINK)
+        return dict(parse_qsl(search, keep_blank_values=True))
 
     def wait_for_link(self, **expected):
         self.page.wait_for_function(
-            "(pairs) => pairs.every(([k, v]) => new URLSearchParams(location.search).get(k) === v)",
+            f"(pairs) => pairs.every(([k, v]) => new URLSearchParams({LINK}).get(k) === v)",
             arg=[[*pair] for pair in expected.items()],
         )
         return self.settle()
@@ -139,3 +140,21 @@ class Tab:
         with self.page.expect_download() as download:
             self.page.get_by_role("button", name=name, exact=True).click()
         return download.value.path()
+
+
+class SiteTab(Tab):
+    """On the static site, the link follows a "#"."""
+
+    def open(self, path="", **link):
+        link = {"page": path, **link} if path else link
+        self.page.goto("about:blank")
+        self.page.goto(f"{self.url}{'#' * bool(link)}{urlencode(link)}")
+        return self.settle()
+
+    def pick_model(self, title):
+        self.page.get_by_label("Model", exact=True).select_option(label=title)
+
+    def wait_for_model(self):
+        """It has begun to load, and then either runs or has failed."""
+        self.page.wait_for_selector('.site-progress[aria-busy="false"]', state="attached")
+        return self

@@ -8,15 +8,19 @@ The server starts before torch has loaded, so answers import what needs torch wh
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
+
+import msgspec
 
 from model.backends.locate import is_downloaded, load_backend
+from model.support.errors import HeedmapError
 from model.trace.records import Trace
 from model.trace.request import Request
 
 if TYPE_CHECKING:
     from model.backends.base import Backend
 
+T = TypeVar("T")
 _TRACES_KEPT = 4
 
 
@@ -66,3 +70,13 @@ class ModelQuestion(ABC):
 
 
 Questions = dict[str, type[PlainQuestion] | type[ModelQuestion]]
+
+
+def decoded(body: bytes | bytearray, expected: type[T]) -> T:
+    """Typed decoding stops at the first wrong value, so a malformed body costs little."""
+    try:
+        return msgspec.json.decode(body, type=expected)
+    except msgspec.ValidationError as error:
+        raise HeedmapError(f"An option has a wrong value. {error}.") from None
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        raise HeedmapError("The request is not valid JSON. Reload the page.") from None

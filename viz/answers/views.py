@@ -8,7 +8,6 @@ from weakref import ref
 from msgspec import Meta
 
 from model.analysis.heads import HeadScore, rank_links
-from model.trace.file import trace_bytes
 from model.trace.records import Trace
 from model.trace.request import Index, Kind
 from viz import bundle
@@ -57,6 +56,8 @@ class RankedLinks(ModelQuestion):
 
 class TraceFile(ModelQuestion):
     def answer(self, subject: Subject) -> bytes:
+        from model.trace.file import trace_bytes
+
         return trace_bytes(subject.trace(self.request))
 
 

@@ -90,7 +90,11 @@ def lesson_file(subject: Subject, sentences: Sequence[str]) -> str:
     answers = list(recorded_answers(subject, chosen))
     if chat_model := subject.if_downloaded(chat.CHAT_MODEL):
         answers += chat_answers(chat_model, chosen)
-    context = {"model": subject.name, "sentences": chosen, "hasChat": chat_model is not None}
+    context = {
+        "model": subject.name,
+        "sentences": chosen,
+        "chatTexts": chosen if chat_model else [],
+    }
     return standalone_html("Heedmap: the lesson", ("lesson", "explore", "decode"), context, answers)
 
 

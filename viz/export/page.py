@@ -5,7 +5,7 @@ import html
 import json
 import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -26,10 +26,11 @@ NOTEBOOK_HEIGHT = 720
 DATA_ID = "heedmap-data"
 _RELATIVE_IMPORT = re.compile(r'(from |import\()"(\.[^"]+\.js)"')
 _POLICY = (
-    "default-src 'none'; script-src 'unsafe-inline' data: blob:; style-src 'unsafe-inline'; "
-    "img-src data: blob:; font-src data:"
+    "default-src 'none'; style-src 'unsafe-inline'; img-src data: blob:; font-src data:; "
+    "script-src 'unsafe-inline' data: blob:"
 )
-_FONT = Path(__file__).resolve().parent / "font"
+_MAY_DOWNLOAD = " 'wasm-unsafe-eval'; worker-src blob:; connect-src 'self'"  # from its own host
+FONT = Path(__file__).resolve().parent / "font"
 
 
 def _base64(content: bytes) -> str:
@@ -39,8 +40,8 @@ def _base64(content: bytes) -> str:
 @cache
 def _font_style() -> str:
     """The app's own font, with its licence. Text might not fit in a fallback font."""
-    licence = (_FONT / "OFL.txt").read_text(encoding="utf-8")
-    font = _base64((_FONT / "SourceSansVF-Upright.woff2").read_bytes())
+    licence = (FONT / "OFL.txt").read_text(encoding="utf-8")
+    font = _base64((FONT / "SourceSansVF-Upright.woff2").read_bytes())
     return (
         f'/* {licence} */\n@font-face {{ font-family: "Source Sans 3"; font-weight: 200 900; '
         f"src: url(data:font/woff2;base64,{font}); }}"
@@ -61,9 +62,10 @@ def _module_url(name: str) -> str:
 def standalone_html(
     title: str,
     pages: Sequence[str],
-    context: dict[str, object],
+    context: Mapping[str, object],
     answers: Sequence[Recorded],
     entry: str = "standalone.js",
+    downloads: bool = False,
 ) -> str:
     imports = {f"heedmap/{name}": _module_url(name) for name in asset_paths() if name != PLOTLY}
     data = {
@@ -77,12 +79,13 @@ def standalone_html(
     return f"""<!doctype html>
 <html lang="en"><head><meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="{_POLICY}">
+<meta http-equiv="Content-Security-Policy" content="{_POLICY}{_MAY_DOWNLOAD * downloads}">
 <title>{html.escape(title)}</title><link rel="icon" href="data:,">
 <style>{_font_style()}</style>
 <style>{read_asset(STYLES).decode()}</style>
+</head><body class="heedmap-standalone"><main id="heedmap"><p class="opening">Opening Heedmap…
+<span>If this stays, turn on JavaScript, or use a browser from 2024 or later.</span></p></main>
 <script type="importmap">{json.dumps({"imports": imports})}</script>
-</head><body class="heedmap-standalone"><main id="heedmap"></main>
 <script type="application/json" id="{DATA_ID}">{embedded}</script>
 <script type="module">
 // Pictures measure their labels, so the font comes first.

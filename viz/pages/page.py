@@ -14,6 +14,7 @@ from model.backends.locate import DEFAULT_MODEL
 from model.support.errors import HeedmapError
 from model.trace.request import checked
 from viz.answers.chat import CHAT_MODEL
+from viz.offers import OTHER_SCRIPT, STRONGER
 from viz.pages import internals
 from viz.pages.lifecycle import join_links
 from viz.pages.picker import literal, model_opener, model_picker, return_to_model, switch_model
@@ -26,24 +27,6 @@ if TYPE_CHECKING:
 
 _HERE = Path(__file__).resolve().parent
 _LOGO, _ICON = ((_HERE / name).read_text(encoding="utf-8") for name in ("logo.svg", "icon.svg"))
-
-# What to offer when a small translator doubts its own output. It must read the same language.
-_STRONGER = {"en-fr": {"model": "t5-small", "prefix": "translate English to French: "}}
-# What to offer for text in the other bundled model's script. `pattern` is JavaScript's.
-_OTHER_SCRIPT = {
-    "en-fr": {
-        "model": "zh-en",
-        "pattern": r"^(?!.*[\p{sc=Hira}\p{sc=Kana}\p{sc=Hang}]).*\p{sc=Han}",
-        "note": "这个模型只懂英语。This model reads English.",
-        "button": "改用中译英 Chinese → English",
-    },
-    "zh-en": {
-        "model": "en-fr",
-        "pattern": r"^(?!.*\p{sc=Han}).*\p{sc=Latn}{2}",
-        "note": "This model reads Chinese.",
-        "button": "Use English → French",
-    },
-}
 
 
 @dataclass(frozen=True)
@@ -131,7 +114,7 @@ def _view(name: str, visit: Visit, model: str, about: "Description", notes: list
         elif navigation.model:
             switch_model(visit, navigation.model)
 
-    stronger = _STRONGER.get(model)
+    stronger = STRONGER.get(model)
     can_reopen = visit.owner and not CATALOG.is_toy(visit.model)
     data = {  # FrameData in web/frame/types.d.ts
         "page": name,
@@ -149,7 +132,7 @@ def _view(name: str, visit: Visit, model: str, about: "Description", notes: list
         "notes": notes,
         "doubt": OPENING,
         "stronger": stronger if stronger and _can_offer(visit, stronger["model"]) else None,
-        "otherScript": _OTHER_SCRIPT.get(model),
+        "otherScript": OTHER_SCRIPT.get(model),
         "join": join_links()[:1],
     }
     view = st.components.v2.component("heedmap_view", js=_stub("renderView"), isolate_styles=False)

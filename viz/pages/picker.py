@@ -10,16 +10,12 @@ from model.backends.hub import require_extra
 from model.backends.hub.suggested import SUGGESTED, full_name
 from model.backends.locate import find_folder, is_downloaded
 from model.support.errors import HeedmapError
+from viz.offers import TITLES
 from viz.pages.visit import Visit
 from viz.server.catalog import CATALOG
 
 ANOTHER = "Another model or folder…"
 _OPENING = "Opening the model and checking it against transformers…"
-_TITLES = {
-    "en-fr": "English → French",
-    "zh-en": "Chinese → English",
-    "distilbert-squad": "Question answering",
-}
 
 
 def literal(text: str) -> str:
@@ -31,7 +27,7 @@ def literal(text: str) -> str:
 def _title(key: str) -> str:
     if CATALOG.is_toy(key):  # the key's end tells two runs of one task apart
         return f"{CATALOG.backend(key).description.title} ({key[-4:]})"
-    return _TITLES.get(key, key)
+    return TITLES.get(key, key)
 
 
 def switch_model(visit: Visit, key: str) -> None:

@@ -24,13 +24,15 @@ _SHARED_MODULES = (
     "draw/",
     "views/",
 )
+_WITHOUT_STREAMLIT = ("frame/local.js", "frame/packed.js")
 
 
 @cache
 def _start_page(page: str) -> str:
     """Without early downloads the browser would idle while torch loads, and only then fetch."""
     web = f"./{PREFIX}/web/"  # relative, since a proxy may have taken a prefix off the path
-    modules = (n for n in asset_paths() if n.startswith((*_SHARED_MODULES, f"pages/{page}.js")))
+    needed = (*_SHARED_MODULES, f"pages/{page}.js")
+    modules = (n for n in asset_paths() if n.startswith(needed) and n not in _WITHOUT_STREAMLIT)
     downloads = (
         f'<script async id="heedmap-plotly" src="{web}{PLOTLY}" onerror="this.remove()"></script>'
         f'<link rel="preload" as="style" href="{web}{STYLES}">'

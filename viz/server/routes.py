@@ -13,7 +13,7 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
 from model.support.errors import HeedmapError
-from viz.answers.question import PlainQuestion
+from viz.answers.question import PlainQuestion, decoded
 from viz.assets import STYLES, asset_paths, compressed_asset
 from viz.export.animation import MOST_FRAMES, assemble_gif
 from viz.server import costs, toys
@@ -21,7 +21,7 @@ from viz.server.access import OWNER
 from viz.server.catalog import CATALOG, unknown_model
 from viz.server.lanes import Busy
 from viz.server.outbox import BoundedResponse
-from viz.server.questions import QUESTIONS, decoded
+from viz.server.questions import QUESTIONS
 
 PREFIX = "_heedmap"
 MOST_BODY_BYTES = 2**20

@@ -10,7 +10,7 @@ import { App } from "./shell.js";
 
 /**
  * @type {{model: string, sentences: string[], pages: string[], link?: string,
- *   hasChat?: boolean, answers: [string, object, string][]}}
+ *   chatTexts?: string[], answers: [string, object, string][]}}
  */
 const data = embedded;
 
@@ -83,7 +83,7 @@ function show(destination, view) {
     text,
     pair: "",
     models: [],
-    hasChat: data.hasChat,
+    chatTexts: data.chatTexts,
     owner: false,
     notes: [],
     join: [],

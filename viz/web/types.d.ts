@@ -93,8 +93,9 @@ interface Context {
   /** Absent in an exported file. */
   about?: About;
   models: string[];
-  /** In an exported lesson: whether it holds part two. */
-  hasChat?: boolean;
+  /** Where there is no server: the sentences for which the lesson's part two was recorded. */
+  chatTexts?: string[];
+  isSite?: boolean;
   owner: boolean;
   /** What `heedmap serve --model` would take, for a model that only the owner can open. */
   privateSource?: string;

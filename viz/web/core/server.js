@@ -12,7 +12,7 @@ const UNCACHED = new Set(["train", "training", "stop", "arrays", "figure"]);
  * @param {string} question
  * @param {object} args
  */
-function keyOf(question, args) {
+export function keyOf(question, args) {
   return JSON.stringify([question, args], (_, value) =>
     value?.constructor === Object
       ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))

@@ -1,4 +1,4 @@
-// What viz/export/page.py packs into a page, for standalone.js and notebook.js.
+// What viz/export/page.py packs into a page, for standalone.js, notebook.js and site.js.
 
 import { fromBase64 } from "../core/wire.js";
 import { loadPlotly } from "../draw/plotly.js";
@@ -19,3 +19,4 @@ const unzipped = new Blob([fromBase64(embedded.plotly)])
 loadPlotly(
   URL.createObjectURL(new Blob([await new Response(unzipped).blob()], { type: "text/javascript" })),
 );
+main.querySelector(".opening")?.remove();

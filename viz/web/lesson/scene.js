@@ -30,7 +30,11 @@ export class Scene {
      * What the text's {{#name}} sections depend on. A step adds its own.
      * @type {Record<string, boolean>}
      */
-    this.conditions = { live: app.can.run, positions: app.trace.info.encoder?.scheme !== "none" };
+    this.conditions = {
+      live: app.can.run,
+      trains: app.can.open("train"),
+      positions: app.trace.info.encoder?.scheme !== "none",
+    };
     /** Set by the page once the text stands beside the picture. */
     this.onRedraw = () => {};
     /** Set by a step whose model is absent: its text then leaves out what quotes the picture. */

@@ -88,7 +88,9 @@ export function mount(root, app) {
   openTask.set(null);
   /** The sheet, name and language that the tasks are drawn for. They then keep themselves. */
   let drawn = "";
-  addEventListener("storage", () => ((drawn = ""), app.refresh()), { signal: app.listeners.signal });
+  addEventListener("storage", () => ((drawn = ""), app.refresh()), {
+    signal: app.listeners.signal,
+  });
 
   /** @param {string} name */
   function start(name) {
@@ -154,7 +156,10 @@ export function mount(root, app) {
     fill(result);
     fill(
       foot,
-      sheet && [button(t("homework.hand-in"), () => handIn(name, sheet), { class: "primary" }), count],
+      sheet && [
+        button(t("homework.hand-in"), () => handIn(name, sheet), { class: "primary" }),
+        count,
+      ],
       kept.lasts ? hasAny && hint(t("homework.kept")) : notice(t("homework.not-kept")),
       hasAny && button(t("homework.clear"), askToClear),
     );
@@ -172,7 +177,9 @@ export function mount(root, app) {
     const asked = server.ask("homework", { model: DEFAULT_MODEL, name });
     const { header: sheet } = await app.unlessOutdated(asked).finally(() => fill(tasks));
     function recount() {
-      const done = sheet.tasks.filter((task) => isAnswered(task, answersTo(sheet)[task.name] ?? ""));
+      const done = sheet.tasks.filter((task) =>
+        isAnswered(task, answersTo(sheet)[task.name] ?? ""),
+      );
       count.textContent = t("homework.answered", { count: done.length, total: sheet.tasks.length });
     }
     const cards = sheet.tasks.map((_, index) => taskCard(app, sheet, index, recount));

@@ -15,6 +15,7 @@ import { SCENES as costs } from "../lesson/chat/costs.js";
 import { SCENES as rotary } from "../lesson/chat/rotary.js";
 import { SCENES as sampling } from "../lesson/chat/sampling.js";
 import { SCENES as sequence } from "../lesson/chat/sequence.js";
+import { needsChatModel, recordedInstead } from "../lesson/chat/stage.js";
 import { openCode } from "../lesson/code.js";
 import { SCENES as decoder } from "../lesson/decoder.js";
 import { SCENES as heads } from "../lesson/heads.js";
@@ -200,7 +201,9 @@ export function mount(root, app) {
         ? presentedSentence(app)
         : [
             lang !== "en" && span("quiet", t("lesson.translated")),
-            select(t("lesson.language"), LANGUAGE_NAMES, lang, (value) => store.set({ lang: value })),
+            select(t("lesson.language"), LANGUAGE_NAMES, lang, (value) =>
+              store.set({ lang: value }),
+            ),
           ],
       button(
         t(present ? "lesson.leave" : "lesson.present"),
@@ -261,6 +264,8 @@ export function mount(root, app) {
     const index = place();
     const step = steps[index];
     if (at && step.scene !== at) app.drawNotices([t("lesson.lost")]);
+    const recorded = needsChatModel(SCENES[step.scene]) && recordedInstead(context);
+    if (recorded) app.drawNotices([t("chat.recorded", { text: recorded })]);
 
     const [isNewStep, isNewText] = [
       stage.dataset.scene !== step.scene,

@@ -10,12 +10,14 @@ import { toCsv } from "../views/sheet.js";
 import { save } from "./save.js";
 import { toCanvas, toSvg } from "./snapshot.js";
 
+const ONLY_HERE = "This link works on this computer only.";
+
 /**
  * @param {App} app
  * @param {string} title
  * @param {Child[]} content
  */
-function showDialog(app, title, ...content) {
+export function showDialog(app, title, ...content) {
   const dialog = h(
     "dialog",
     { "aria-label": title, onclose: () => dialog.remove() },
@@ -54,12 +56,13 @@ function copyBox(label, value, action) {
  * @param {Context} context
  * @param {boolean} isLocal
  */
-function linkNeeds({ model, privateSource: source }, isLocal) {
+function linkNeeds({ model, privateSource: source, isSite }, isLocal) {
   if (!isLocal && !source) return null;
+  if (isSite) return notice(`${ONLY_HERE} For a class, put the site on a static host.`, "calm");
   const quoted = /^[\w./-]+$/.test(source ?? "") ? source : `"${source}"`;
   return notice(
     [
-      isLocal && "This link works on this computer only.",
+      isLocal && ONLY_HERE,
       source && `Only you can open ${model} here, so others would see another model.`,
       `For a class, start Heedmap with: heedmap serve --host 0.0.0.0${source ? ` --model ${quoted}` : ""}`,
     ]
@@ -69,11 +72,17 @@ function linkNeeds({ model, privateSource: source }, isLocal) {
   );
 }
 
-/** @param {URL} address */
-function frameCode(address) {
+/**
+ * @param {URL} address
+ * @param {Context} context
+ */
+function frameCode(address, { isSite }) {
   const bare = new URL(address);
-  bare.searchParams.delete("present");
-  bare.searchParams.set("bare", "1");
+  const part = isSite ? "hash" : "search";
+  const link = new URLSearchParams(bare[part].slice(1));
+  link.delete("present");
+  link.set("bare", "1");
+  bare[part] = String(link);
   const frame = { src: bare.href, width: 760, height: 480, title: "Heedmap", style: "border:0" };
   return h("iframe", frame).outerHTML; // it loads nothing while it is off the page
 }
@@ -92,10 +101,12 @@ export async function openShare(app) {
     linkNeeds(app.context, local && !join),
     code,
     "bare" in app.store.fields && [
-      copyBox("Embed code", frameCode(address), "Copy embed code"),
+      copyBox("Embed code", frameCode(address, app.context), "Copy embed code"),
       hint(
-        "It puts the picture alone in a slide or a course page, while this server runs. " +
-          "To need no server, export it and add #bare=1 to the file's address.",
+        "It puts the picture alone in a slide or a course page",
+        app.context.isSite
+          ? "."
+          : ", while this server runs. To need no server, export it and add #bare=1 to the file's address.",
       ),
     ],
   );
@@ -223,6 +234,7 @@ export function openExport(app) {
           ),
         ],
     ),
+    !app.can.makeFiles && hint("A GIF, an HTML file or a saved trace needs the Heedmap app."),
     status,
   );
 }

@@ -20,7 +20,8 @@ const STEPS = [
 /** A link that names a view was shared to show that view. */
 function isFirstVisit() {
   const [loaded] = performance.getEntriesByType("navigation");
-  const names = [...new URL(loaded.name).searchParams.keys()];
+  const { search, hash } = new URL(loaded.name);
+  const names = [...new URLSearchParams(hash.slice(1) || search).keys()];
   if (names.some((name) => name !== "model")) return false;
   try {
     const isFirst = !localStorage.getItem(SEEN);

@@ -20,8 +20,8 @@ import { factsOf, needsModel, onMessage } from "./stage.js";
 const onPhrase = (draw) =>
   needsModel(async (scene, { model }) => {
     const usual = (await scene.demos()).phrase;
-    const { run } = scene.app.can;
-    const phrase = (run && scene.controls.phrase.trim()) || usual;
+    const { live } = scene.conditions;
+    const phrase = (live && scene.controls.phrase.trim()) || usual;
     const ask = (/** @type {string} */ text) =>
       factsOf(scene, "copying", { model, request: { text } });
     let problem = "";
@@ -32,7 +32,7 @@ const onPhrase = (draw) =>
     });
     const edit = (/** @type {string} */ text) => scene.adjust({ phrase: text });
     await draw(scene, facts, [
-      run && toolbar(textBox(t("copying.phrase"), phrase, edit)),
+      live && toolbar(textBox(t("copying.phrase"), phrase, edit)),
       problem && notice(problem, "error"),
     ]);
   });

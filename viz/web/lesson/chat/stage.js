@@ -7,15 +7,39 @@ import { button, slider, toolbar } from "../../draw/controls.js";
 /** @typedef {{model: string, request: ModelRequest}} Origin */
 
 /**
+ * The sentence that part two shows, where it is recorded and the reader's is not.
+ * @param {Context} context
+ */
+export const recordedInstead = ({ chatTexts, text }) =>
+  chatTexts?.includes(text) ? undefined : chatTexts?.[0];
+
+/**
  * A step that is live on the chat model. Without that model, it says so in place of a picture.
  * @param {(scene: Scene, origin: Origin) => Promise<void> | void} draw
  * @returns {Scenes[string]}
  */
-export const needsModel = (draw) => async (scene) => {
+export function needsModel(draw) {
+  return Object.assign((/** @type {Scene} */ scene) => withModel(scene, draw), {
+    needsModel: true,
+  });
+}
+
+/** @param {Scenes[string]} step */
+export const needsChatModel = (step) => "needsModel" in step;
+
+/**
+ * @param {Scene} scene
+ * @param {Parameters<typeof needsModel>[0]} draw
+ */
+async function withModel(scene, draw) {
   const { app } = scene;
   const { chat: model } = await scene.demos();
-  const { models, owner, text, hasChat } = app.context;
-  if (hasChat || models.includes(model)) return draw(scene, { model, request: { text } });
+  const { models, owner, text, chatTexts, isSite } = app.context;
+  if (chatTexts) scene.decide({ live: false });
+  if (chatTexts?.length || models.includes(model)) {
+    return draw(scene, { model, request: { text: recordedInstead(app.context) ?? text } });
+  }
+  const remedy = isSite ? "chat.site" : chatTexts ? "chat.exported" : "chat.visitor";
   scene.withoutPicture = true;
   function fetch() {
     app.store.set({ present: false }); // the download prompt is above the page
@@ -26,11 +50,11 @@ export const needsModel = (draw) => async (scene) => {
       "absent",
       h("h3", {}, t("chat.absent", { model })),
       owner && button(t("chat.fetch"), fetch, { class: "primary" }),
-      hint(t(owner ? "chat.owner" : app.can.run ? "chat.visitor" : "chat.exported", { model })),
+      hint(t(owner ? "chat.owner" : remedy, { model })),
       hint(t("chat.without")),
     ),
   );
-};
+}
 
 /**
  * @template {"chat" | "copying"} Q
