@@ -151,7 +151,9 @@ class _Setter:
         text, trace = self.sentence()
         steps = (trace.steps[at] for at in _words(trace.predicted))
         least = min((step.chosen for step in steps), key=lambda chosen: chosen.probability)
-        task = Task("probability", {"text": text, "word": least.label}, _view("decode", text=text))
+        task = Task(
+            "probability", {"text": text, "word": least.label}, _view("decode", text=text, step=0)
+        )
         return SetTask(task, lambda: NumberKey(least.probability, TWO_DECIMALS, is_share=True))
 
     def effect(self) -> SetTask:
