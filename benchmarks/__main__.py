@@ -2,7 +2,7 @@
 
 import sys
 
-from benchmarks import classroom, drawing, effects, lines, tracing, training
+from benchmarks import classroom, drawing, effects, lines, site, tracing, training
 from benchmarks.measure import Limit
 
 _HEADER = "| Work | Heedmap | {} | Ratio | Target | |\n|---|---|---|---|---|---|"
@@ -16,6 +16,9 @@ BENCHMARKS = {
     "flow": drawing.flow_frames,
     "bertviz": drawing.long_input,
     "start": drawing.start_up,
+    "site": site.loading,
+    "site-sentence": site.new_sentence,
+    "mark": site.marking,
     "visitors": classroom.visitors,
     "hog": classroom.hog,
     "crowd": classroom.crowd,

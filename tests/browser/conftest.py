@@ -26,9 +26,9 @@ def downloaded():
 def new_tab(browser):
     tabs = []
 
-    def make(address, owner=True, **options):
+    def make(address, owner=True, kind=Tab, **options):
         """A tab on a Heedmap server is the owner's, unless `owner` is False."""
-        tabs.append(Tab(browser, address, **options))
+        tabs.append(kind(browser, address, **options))
         return sign_in(tabs[-1]) if owner and address.startswith("http://") else tabs[-1]
 
     yield make

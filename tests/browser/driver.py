@@ -1,10 +1,15 @@
 """A real browser tab that fails its test on any console error or outside request."""
 
+import contextlib
 import re
 import shutil
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import numpy as np
+from marionette_driver import Wait
+from marionette_driver.marionette import Marionette
+
+from tests.helpers import free_port
 
 QUIET = [
     "--disable-background-networking",
@@ -20,6 +25,32 @@ def launch(playwright):
     """The system's Chromium if there is one, else the one that Playwright installed."""
     path = shutil.which("chromium") or shutil.which("google-chrome")
     return playwright.chromium.launch(executable_path=path, args=QUIET)
+
+
+@contextlib.contextmanager
+def firefox(folder):
+    """Yield the browser, and functions that evaluate a script and that wait until one holds."""
+    binary = shutil.which("firefox-esr") or shutil.which("firefox")
+    assert binary, "Firefox is not installed. Run make test-full, which installs it."
+    log = str(folder / "log")
+    browser = Marionette(
+        bin=binary, headless=True, port=free_port(), gecko_log=log, startup_timeout=180
+    )
+    browser.start_session()
+
+    def script(source):
+        return browser.execute_script(f"return {source}", sandbox=None)
+
+    def until(source):
+        settled = f"{source} && !!document.querySelector('.heedmap[aria-busy=false]')"
+        Wait(browser, 90).until(lambda _: script(settled), message=source)
+
+    try:
+        browser.set_window_rect(width=1280, height=800)
+        yield browser, script, until
+    finally:
+        browser.quit(in_app=False)
+        browser.cleanup()
 
 
 class Tab:

@@ -1,13 +1,11 @@
 """The keyboard, axe-core and Firefox."""
 
-import shutil
-
 import pytest
-from marionette_driver import By, Keys, Wait
-from marionette_driver.marionette import Marionette
+from marionette_driver import By, Keys
 
+from tests.browser.driver import firefox
 from tests.browser.test_lesson import STEPS, move_on
-from tests.helpers import ROOT, close, free_port
+from tests.helpers import ROOT, close
 
 pytestmark = pytest.mark.full
 AXE = ROOT / "node_modules" / "axe-core" / "axe.min.js"
@@ -68,46 +66,22 @@ def test_the_main_path_needs_no_mouse(tab, trace):
 
 
 def test_the_main_path_in_firefox(url, model, tmp_path):
-    binary = shutil.which("firefox-esr") or shutil.which("firefox")
-    assert binary, "Firefox is not installed. Run make test-full, which installs it."
-    firefox = Marionette(
-        bin=binary,
-        headless=True,
-        port=free_port(),
-        gecko_log=str(tmp_path / "log"),
-        startup_timeout=180,
-    )
-    firefox.start_session()
-
-    def script(source):
-        return firefox.execute_script(f"return {source}", sandbox=None)
-
-    def until(source):
-        Wait(firefox, 90).until(
-            lambda _: script(f"{source} && !!document.querySelector('.heedmap[aria-busy=false]')"),
-            message=source,
-        )
-
-    try:
-        firefox.set_window_rect(width=1280, height=800)
-        firefox.navigate(f"{url}?text=")
+    with firefox(tmp_path) as (browser, script, until):
+        browser.navigate(f"{url}?text=")
         until("document.querySelector('.notice')")
-        firefox.find_element(By.CSS_SELECTOR, "[aria-label=Sentence]").send_keys(
+        browser.find_element(By.CSS_SELECTOR, "[aria-label=Sentence]").send_keys(
             "I miss you." + Keys.ENTER
         )
         until("document.querySelector('.hm image')")
-        firefox.find_element(By.CSS_SELECTOR, "[data-head='cross.1.2']").click()
+        browser.find_element(By.CSS_SELECTOR, "[data-head='cross.1.2']").click()
         until("location.search.includes('head=2')")
         drawn = script(
             "document.querySelector('.js-plotly-plot').data[0].z.map((row) => Array.from(row))"
         )
         close(drawn, model.trace("I miss you.").attention("cross", 1).weights[2])
-        firefox.navigate(f"{url}decode?text=Hi")
+        browser.navigate(f"{url}decode?text=Hi")
         until("document.querySelector('.play')")
-        firefox.find_element(By.CSS_SELECTOR, ".play").click()
+        browser.find_element(By.CSS_SELECTOR, ".play").click()
         until("document.querySelector('.player-status').textContent.includes('end token')")
-        firefox.navigate(f"{url}lesson?at=softmax")
+        browser.navigate(f"{url}lesson?at=softmax")
         until("document.querySelector('.prose mfrac')?.getBoundingClientRect().height > 20")
-    finally:
-        firefox.quit(in_app=False)
-        firefox.cleanup()
