@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 import numpy as np
+from cachetools import cached
 
 from model.support.errors import HeedmapError
 from model.trace.records import Array, Attention, Trace, checked_index
@@ -39,19 +41,24 @@ def _offset(by: int) -> Scorer:
     )
 
 
-def _earlier_copies(attention: Attention) -> Array:
+def _earlier_copies(attention: Attention) -> Array | None:
     """[query, key]: the key is an earlier occurrence of the token that the query reads."""
-    ids = np.array([token.id for token in attention.keys])
-    copies: Array = np.tril((ids[:, None] == ids) & _ordinary(attention.keys), -1)
+    ids = [token.id for token in attention.keys]
+    if len(set(ids)) == len(ids):
+        return None
+    copies: Array = np.tril(np.equal.outer(ids, ids) & _ordinary(attention.keys), -1)
     return copies
 
 
 def _duplicate(attention: Attention, trace: Trace) -> Array | None:
-    return _mean_weight(attention, _earlier_copies(attention))
+    copies = _earlier_copies(attention)
+    return None if copies is None else _mean_weight(attention, copies)
 
 
 def _induction(attention: Attention, trace: Trace) -> Array | None:
-    return _mean_weight(attention, np.tril(np.roll(_earlier_copies(attention), 1, axis=1), -1))
+    if (copies := _earlier_copies(attention)) is None:
+        return None
+    return _mean_weight(attention, np.tril(np.roll(copies, 1, axis=1), -1))
 
 
 def _ordinary(tokens: Sequence[Token]) -> Array:
@@ -98,6 +105,8 @@ def _directions(vectors: Array) -> Array:
     return directions
 
 
+# Every cross layer's score needs it, and so does the opening head.
+@cached(WeakKeyDictionary(), key=lambda trace: trace)
 def _likeness(trace: Trace) -> Array | None:
     """[output, source]: a word and its translation have similar embeddings."""
     if not (trace.predicted and trace.encoder and trace.decoder) or len(trace.decoder.tokens) < 3:

@@ -2,10 +2,16 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 from model.trace.tokens import Piece, label_tokens
 
 _CONTEXT = 4  # tokens: enough for the bytes of one character and the letter before it
+
+
+@lru_cache(2**14)
+def _after_a_space(piece: Piece) -> str:
+    return label_tokens([piece])[0].label
 
 
 class Names:
@@ -36,6 +42,8 @@ class Names:
         return self._last([*self._pieces[-_CONTEXT:], *map(self._piece_of, ids[-_CONTEXT - 1 :])])
 
     def _last(self, pieces: Sequence[Piece]) -> str:
+        if pieces[-1].data.startswith(b" "):  # most do, and then nothing before them matters
+            return _after_a_space(pieces[-1])
         context = pieces[-_CONTEXT - 1 :]
         (last,) = label_tokens(context, len(context) - 1)
         character = self._by_character and len(last.label) == 1

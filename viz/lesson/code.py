@@ -52,10 +52,10 @@ PLACES: dict[str, dict[str, tuple[str, ...]]] = {
     },
     "cross": {_DECODER_LAYER: ("update = self.cross",), _KEYS: ("origin =", "k, v = self")},
     "logits": {_DECODE: ("return",)},
-    "loop": {"decoding.py:greedy": ("while", "logits =", "probability, token =", "output = torch")},
+    "loop": {"decoding.py:greedy": ("for step", "logits =", "probability, token =", "output[")},
     "two-ways": {
         "transformer.py:Transformer.forward": ("return",),
-        "decoding.py:greedy": ("while",),
+        "decoding.py:greedy": ("for step",),
     },
     "temperature": {_SAMPLE: ("ordered, order =", "probabilities = ordered")},
     "top-k": {_SAMPLE: ("if search.top_k", "ordered[")},

@@ -29,7 +29,7 @@ def tensor(values: Any) -> Tensor:
     return Tensor(array.astype(float32) if array.dtype == np.float64 else array)
 
 
-def arange(*limits: int, dtype: Any) -> Tensor:
+def arange(*limits: int, dtype: Any = None, device: str = "cpu") -> Tensor:
     return Tensor(np.array(range(*limits), dtype))
 
 
