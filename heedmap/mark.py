@@ -67,4 +67,4 @@ def mark_command(args: argparse.Namespace) -> int:
             warn(f"{row.path}: {row.problem}")
     marked = sum(bool(row.answers) for row in rows)
     print(f"Marked {marked:,} of {counted(len(rows), 'file')}, and wrote {output}")
-    return 0
+    return 0 if marked else 1

@@ -115,7 +115,7 @@ def test_answers_differ_between_students_and_every_slot_is_filled(model):
         *((each, {1208.5}) for each in ("1,208.5", "1.208,5", "1 208,5 MB", "1'208.5mb")),
         ("1,208", {1208, 1.208}),
         ("0,125", {0.125}),
-        ("36.", {36}),
+        *((each, {36}) for each in ("36.", "36 scores", "36개", "36 个")),
         *(
             (each, set())
             for each in ("", ".", "-", "nan", "inf", "1/0", "0.4 or 0.5", "1,2,3", "2 GB")
@@ -160,7 +160,8 @@ def test_each_bad_file_has_its_row_and_the_rest_are_marked(tmp_path):
     (tmp_path / ".DS_Store").touch()
     for name, (content, _) in files.items():
         (tmp_path / name).write_bytes(content)
-    marks(tmp_path, tmp_path / "cut.json")  # the next run finds this one's marks in its folder
+    # The next run finds this one's marks in its folder.
+    assert main(["mark", str(tmp_path / "cut.json"), "-o", str(tmp_path / "marks.csv")]) == 1
     rows = {row["file"]: row for row in marks(tmp_path, tmp_path, tmp_path / "*.json")}
     assert len(rows) == len(files)
     for name, (_, reason) in files.items():
@@ -170,8 +171,8 @@ def test_each_bad_file_has_its_row_and_the_rest_are_marked(tmp_path):
 
 
 def test_names_and_answers_stay_text(model, tmp_path):
-    names = {"=1+1": "'=1+1", "0042": "'0042", "MAR-3": "'MAR-3", 'Ó "Lí", Jr': 'Ó "Lí", Jr'}
-    for index, name in enumerate(names):
+    names = {"0042": "'0042", "=1+1": "'=1+1", "MAR-3": "'MAR-3", 'Ó "Lí", Jr': 'Ó "Lí", Jr'}
+    for index, name in enumerate(reversed(names)):
         hand_in(model, tmp_path / "in" / f"{index}.json", name, lambda _: "@SUM(A1)\x07")
     rows = marks(tmp_path, tmp_path / "in")
     assert [row["name"] for row in rows] == list(names.values())

@@ -54,8 +54,7 @@ def do_the_sheet(tab):
     powers = [2.718 ** float(n) for n in visit(tab, 2)[0].replace("−", "-")[1:-1].split(",")]
     come_back(tab, 2, f"{powers[1] / sum(powers):.2f}".replace(".", ","))
 
-    text, layer, head, word = visit(tab, 3)
-    tab.page.locator(f"[data-head='encoder.{layer}.{head}']").click()
+    text, _, _, word = visit(tab, 3)
     come_back(tab, 3, f"{tab.settle().drawn()[text[:-1].split().index(word)].max():.2f}")
     visit(tab, 4)
     rows = len(tab.drawn())
@@ -69,8 +68,8 @@ def do_the_sheet(tab):
     while f"write “{word}”" not in tab.text(".player-picture"):
         tab.press("Step forward")
     come_back(tab, 6, re.search(rf"{word}([\d.]+%)", tab.text(".player-picture"))[1])
-    word = visit(tab, 7)[1]
-    kind, layer, head = best_head(tab.press(word))
+    visit(tab, 7)
+    kind, layer, head = best_head(tab)
     come_back(tab, 7, kind[0], layer, head)
 
     layers, _, shared, width, tokens = map(int, visit(tab, 8))
@@ -97,19 +96,39 @@ def test_a_sheet_done_from_its_views_gets_full_marks(tab, tmp_path):
 
 def test_answers_outlast_a_mistyped_name_and_a_language_until_they_are_cleared(new_tab, url):
     tab = begin(new_tab(url, **PHONE, color_scheme="dark").open("homework"), INJECTION)
+    assert not tab.page.evaluate(FAULTS)
     card(tab, 1).get_by_label("Answer").tap()
     tab.page.keyboard.type("seven")
     tab.key("Tab").page.wait_for_selector(".task .notice.error")
-    assert not tab.page.evaluate(FAULTS) + serious_faults(tab)
+    assert not serious_faults(tab)
     card(tab, 2).get_by_label("Answer").fill("0.2")  # and the box is never left
     tab.page.reload()
-    assert "0 of 8" in begin(tab.settle(), "Another").text(".homework-foot")
-    begin(tab, INJECTION.upper()).choose("Language", "한국어")
+    assert "1 of 8" in tab.settle().text(".homework-foot")
+    tab.download("Hand in")
+    assert "marked: 1, 3, 4, 5, 6, 7, 8." in tab.text(".homework > :last-child")
+
+    tab.page.locator(".homework-top input").fill("Another")
+    assert card(tab.key("Tab"), 2).get_by_label("Answer").input_value() == "0.2"
+    assert "0 of 8" in tab.press("Get my tasks").text(".homework-foot")
+    tab.press(INJECTION).choose("Language", "한국어")
     assert card(tab, 2).get_by_label("답").input_value() == "0.2"
     assert tab.page.evaluate("document.documentElement.scrollWidth") <= 390
 
     assert tab.press("이 컴퓨터에서 지우기").press("취소").texts(".task")
     assert not tab.press("이 컴퓨터에서 지우기").press("지우기").texts(".task")
     stored = tab.page.evaluate("JSON.stringify([localStorage, sessionStorage])")
-    assert "homework-" not in stored and "seven" not in stored and "SCRIPT" not in stored
+    assert "homework-" not in stored and "seven" not in stored and "script" not in stored
     assert tab.page.locator(".homework-top input").input_value() == ""
+
+
+def test_a_task_notices_another_sentence_and_outlasts_back_and_forward(tab):
+    text, *_ = visit(begin(tab.open("homework"), "Kim"), 3)
+    link, stray = tab.link, tab.page.get_by_role("button", name="another sentence or model")
+    assert not stray.count() and tab.type_sentence("Hello")
+    stray.click()
+    assert tab.wait_for_link(text=text).link == link
+    tab.page.go_back()
+    tab.page.wait_for_selector(".task")
+    tab.page.go_forward()
+    assert text in tab.text(".open-task")
+    assert not tab.press("Hide the task").texts(".open-task")

@@ -24,6 +24,7 @@ from tests.helpers import (
     static_host,
 )
 from viz.answers.chat import CHAT_MODEL
+from viz.homework.tasks import set_tasks
 from viz.lesson import load_chapters
 
 pytestmark = pytest.mark.full
@@ -107,7 +108,7 @@ def test_both_parts_of_the_lesson(visitor):
 
     def asks_nothing_of_the_chat_model(step):
         assert not tab.texts(".absent, .notice.error"), step.scene
-        assert not tab.texts(".prose a") and not tab.page.get_by_label("Phrase").count()
+        assert not tab.texts(".prose a, .stage-area .field.wide"), step.scene
 
     part_two = [step for chapter in load_chapters("en") for step in chapter.steps][len(STEPS) :]
     walk(tab, asks_nothing_of_the_chat_model, part_two)
@@ -152,7 +153,7 @@ def test_a_browser_that_cannot_run_it_says_so_and_keeps_the_examples(visitor, ne
     tab = visitor()
     tab.page.add_init_script("delete window.WebAssembly")
     assert "cannot run the model" in tab.open().wait_for_model().text(".site-progress")
-    assert "under Examples" in tab.type_sentence(NEW).text(".notices")
+    assert "Examples work without it" in tab.type_sentence(NEW).text(".notices")
     assert tab.type_sentence("I am a student.").drawn().size
     assert tab.go_to("Lesson").texts(".diagram")
     assert "make run" in tab.press("About").text("dialog")
@@ -182,4 +183,5 @@ def test_it_runs_in_firefox(host, model, tmp_path):
         until("document.querySelector('.homework-top input')")
         name = browser.find_element(By.CSS_SELECTOR, ".homework-top input")
         name.send_keys("Ada Lovelace" + Keys.ENTER)
-        until("document.querySelector('.tasks').textContent.includes('She wanted a white boat.')")
+        text = set_tasks(model._backend, "Ada Lovelace")[-2].task.slots["text"]
+        until(f"document.querySelector('.tasks').textContent.includes({text!r})")

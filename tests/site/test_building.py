@@ -27,7 +27,7 @@ def new_home(tmp_path, monkeypatch):
     [
         (["new"], "needs npm"),
         (["mine"], "index.html is not part of a Heedmap site"),
-        (["mine/index.html/deeper"], "A file is in the way"),
+        (["mine/index.html/deeper"], "index.html is a file"),
         (["new", "--model", "gpt2"], "only those run in a browser"),
         (["new", "--model", "./absent"], "There is no folder"),
         (["new", "--model", "./mine"], "config.json is missing"),

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from model.analysis.heads import HeadScore
 
 _AS_TYPED = str.maketrans({"−": "-", "–": "-", "。": ".", "⁄": "/", "'": "", "’": ""})
-_QUANTITY = re.compile(r"[=≈~]?(?P<top>[^/]+?)(?:/(?P<bottom>\d*[1-9]\d*))?(?P<unit>%|mb)?\.?")
+_UNITS = "%|mb|megabytes|scores|cells|个|格|개"  # those that the tasks ask in
+_QUANTITY = re.compile(rf"[=≈~]?(?P<top>[^/]+?)(/(?P<bottom>\d*[1-9]\d*))?(?P<unit>{_UNITS})?\.?")
 
 
 def readings(typed: str) -> list[float]:

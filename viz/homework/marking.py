@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from model.support.errors import HeedmapError
+from model.support.text import normalize
 from viz.homework.file import HandedIn, read_homework
 from viz.homework.tasks import identity, set_tasks, tasks_digest, weights_digest
 
@@ -64,10 +65,17 @@ def _note_repeated_names(rows: Sequence[Marked]) -> None:
     for same in by_name.values():
         for row in same if same[1:] else ():
             others = ", ".join(str(other.path) for other in same if other is not row)
-            row.problem = f"The same name is in {others}. Count only one of them."
+            row.problem = (
+                f"The same name is in {others}. Count only one: the last row is the newest."
+            )
+
+
+def _order(row: Marked) -> tuple[str, ...]:
+    """By name, so that one student's files are together, the oldest first. The nameless go last."""
+    return ("0", normalize(row.work.name).casefold(), row.work.saved) if row.work else ("1",)
 
 
 def mark_files(backend: "Backend", paths: Iterable[Path]) -> list[Marked]:
     rows = [_mark(backend, path) for path in paths]
     _note_repeated_names(rows)
-    return rows
+    return sorted(rows, key=_order)

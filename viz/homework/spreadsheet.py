@@ -52,5 +52,8 @@ def marks_workbook(marks: Sequence[Marked]) -> bytes:
             cell = book.worksheets[0].cell(number, column, value)
             if isinstance(value, str):
                 cell.data_type = "s"  # openpyxl takes a leading = for a formula
+    book.worksheets[0].freeze_panes = "B2"
+    for letter in "ADEF":  # the name, the problem, the file and its time
+        book.worksheets[0].column_dimensions[letter].width = 28
     book.save(content)
     return content.getvalue()

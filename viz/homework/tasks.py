@@ -33,12 +33,13 @@ TWO_DECIMALS = 0.011  # allows for rounding on the way, as well as at the end
 _SENTENCE_PARTS = (
     "I|We|They|She|He|My brother|My sister|The teacher|Her father|Our friends",
     "bought|found|lost|sold|wanted|saw",
-    "a|the|his|their",
+    "a|the|this|that",
     "red|black|white|green|blue|yellow|small|new",
     "car|house|table|door|book|bag|hat|boat|chair|box|dress|shirt",
     "|yesterday|last week|in the village|for the children|on Monday morning"
     "|before the end of the year|when it was raining|at the station two days ago",
 )
+_TRIES, _SURE_ENOUGH = 5, 0.25  # a less sure output gets a warning, which would unsettle a student
 _ADJECTIVES, _NOUNS = (part.split("|") for part in _SENTENCE_PARTS[3:5])
 
 
@@ -93,9 +94,13 @@ class _Setter:
     def sentence(self) -> tuple[str, Trace]:
         from model.trace.running import run_trace
 
-        words = (self.random.choice(part.split("|")) for part in _SENTENCE_PARTS)
-        text = " ".join(words).strip() + "."
-        return text, run_trace(self.backend, Request(text))
+        for _ in range(_TRIES):
+            words = (self.random.choice(part.split("|")) for part in _SENTENCE_PARTS)
+            text = " ".join(words).strip() + "."
+            trace = run_trace(self.backend, Request(text))
+            if all(step.chosen.probability > _SURE_ENOUGH for step in trace.steps):
+                break
+        return text, trace
 
     def score(self) -> SetTask:
         q, k = ([self.random.choice((-3, -2, -1, 1, 2, 3, 4, 5)) for _ in range(4)] for _ in "qk")
@@ -121,7 +126,9 @@ class _Setter:
         # Many rows put nearly all their weight in one place, and that could be guessed.
         layer, head, word, most = next((row for row in rows if 0.2 < row[3] < 0.9), rows[0])
         slots = {"text": text, "layer": str(layer), "head": str(head), "word": tokens[word].label}
-        task = Task("weight", slots, _view("explore", text=text, kind="encoder"))
+        task = Task(
+            "weight", slots, _view("explore", text=text, kind="encoder", layer=layer, head=head)
+        )
         return SetTask(task, lambda: NumberKey(most, TWO_DECIMALS, is_share=True))
 
     def mask(self) -> SetTask:
@@ -167,7 +174,7 @@ class _Setter:
             return HeadKey(ranked, margin=0.1 * abs(ranked[0].score))
 
         slots = {"text": text, "word": trace.predicted[step].label}
-        view = _view("lab", text=text, tool="sweep")
+        view = _view("lab", text=text, tool="sweep", step=step)
         return SetTask(Task("effect", slots, view, trace.kinds), key)
 
     def cache(self) -> SetTask:

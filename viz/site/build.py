@@ -36,8 +36,8 @@ _PART = re.compile(r"[0-9a-f]{20}\.bin")
 
 def _check_folder(folder: Path) -> None:
     """A site may share its folder with other files, and replaces only its own."""
-    if any(map(Path.is_file, (folder / PARTS, folder, *folder.parents))):
-        raise HeedmapError(f"A file is in the way of the folder {folder / PARTS}. Name another.")
+    if file := next(filter(Path.is_file, (folder / PARTS, folder, *folder.parents)), None):
+        raise HeedmapError(f"{file} is a file, where the site needs a folder. Name another place.")
     for name, sign in _SIGNS.items():
         path = folder / name
         if path.exists() and not (path.is_file() and sign.encode() in path.read_bytes()):

@@ -101,7 +101,12 @@ addEventListener("popstate", () => {
   frame.show();
 });
 history.replaceState(OURS, "");
-engine.onChange = () => drawProgress(progress, engine, retry);
+engine.onChange = () => {
+  const height = top.offsetHeight;
+  drawProgress(progress, engine, retry);
+  // Pictures are fitted to the room below. A page that is drawing may be what asked for the model.
+  if (top.offsetHeight !== height && !frame.app?.drawing) frame.app?.refresh();
+};
 main.append(h("header", {}, top, sentence));
 frame.show();
 const recorded = site.recorded.map(([, , part]) => part);

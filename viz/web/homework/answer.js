@@ -9,12 +9,20 @@ import { LONGEST_ANSWER } from "../generated/limits.js";
 /** @typedef {{get(): string, set(answer: string): void}} Slot */
 
 /**
- * A head is spelled kind.layer.head, and until all three are chosen it is no answer.
- * @param {Task} task
- * @param {string} answer
+ * By the marker's own reader. If that cannot be asked, the answer has the benefit of the doubt.
+ * @param {Server} server
+ * @param {string} typed
  */
-export const isAnswered = ({ kinds }, answer) =>
-  kinds.length ? /^\w+\.\d+\.\d+$/.test(answer) : !!answer.trim();
+const isNumber = async (server, typed) =>
+  (await server.ask("is-number", { typed }).catch(() => null))?.header ?? true;
+
+/**
+ * A head is spelled kind.layer.head, and until all three are chosen it is no answer.
+ * @param {Server} server
+ * @param {Task} task
+ */
+export const canBeMarked = async (server, { kinds }, answer = "") =>
+  kinds.length ? /^\w+\.\d+\.\d+$/.test(answer) : !!answer.trim() && isNumber(server, answer);
 
 /**
  * @param {Homework} sheet
@@ -43,7 +51,7 @@ export function headAnswer({ layers, heads }, { kinds }, slot) {
 }
 
 /**
- * It is kept at every key, and checked by the marker's own reader when the box is left.
+ * It is kept at every key, and checked when the box is left.
  * @param {Server} server
  * @param {Slot} slot
  * @param {HTMLElement} remark
@@ -51,9 +59,8 @@ export function headAnswer({ layers, heads }, { kinds }, slot) {
 export function numberAnswer(server, slot, remark) {
   async function check() {
     const typed = slot.get();
-    const reply = typed.trim() && (await server.ask("is-number", { typed }).catch(() => null));
-    if (typed !== slot.get()) return;
-    fill(remark, !!reply && !reply.header && notice(t("homework.not-number"), "error"));
+    const isFine = !typed.trim() || (await isNumber(server, typed));
+    if (typed === slot.get()) fill(remark, !isFine && notice(t("homework.not-number"), "error"));
   }
   check();
   return toolbar(

@@ -5,9 +5,18 @@ const KEY = "heedmap-homework";
 /**
  * @typedef {object} Kept
  * @property {string} name
- * @property {Record<string, Record<string, string>>} answers by sheet, so a mistyped name loses none
+ * @property {Record<string, {name: string, answers: Record<string, string>}>} sheets by digest, so
+ *   that a mistyped name loses no answer
  */
-/** @typedef {{name: string, words: string[], back: string, dismiss: string}} OpenTask */
+
+/**
+ * @typedef {object} OpenTask in the sheet's language, which the other pages do not have
+ * @property {string} name
+ * @property {string[]} words
+ * @property {string} view
+ * @property {Record<string, string>} labels
+ * @property {boolean} [done]
+ */
 
 /**
  * A value in one of the browser's stores. Where that is refused, it lasts until a reload.
@@ -43,7 +52,7 @@ function stored(storage, initial) {
 
 export const kept = stored(
   () => localStorage,
-  () => /** @type {Kept} */ ({ name: "", answers: {} }),
+  () => /** @type {Kept} */ ({ name: "", sheets: {} }),
 );
 
 /** The task that this tab has left the sheet to work on. */
@@ -51,3 +60,6 @@ export const openTask = stored(
   () => sessionStorage,
   () => /** @type {OpenTask | null} */ (null),
 );
+
+/** @param {Homework} sheet */
+export const answersTo = ({ digest }) => kept.get().sheets[digest]?.answers ?? {};

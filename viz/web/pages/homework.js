@@ -1,18 +1,14 @@
 // Homework: a name, the tasks that it seeds, and the file to hand in.
 
-import { t, translated, withSlots } from "../core/captions.js";
+import { t, translated } from "../core/captions.js";
 import { div, fill, h, hint, messageOf, notice, span } from "../core/dom.js";
-import { readLink } from "../core/store.js";
 import { button, select, textBox, toolbar } from "../draw/controls.js";
 import { LANGUAGE_NAMES } from "../fields/lesson.js";
 import { DEFAULT_MODEL, LONGEST_NAME } from "../generated/limits.js";
-import { headAnswer, isAnswered, numberAnswer } from "../homework/answer.js";
-import { wording } from "../homework/banner.js";
-import { kept, openTask } from "../homework/kept.js";
+import { canBeMarked } from "../homework/answer.js";
+import { taskCard } from "../homework/card.js";
+import { answersTo, kept, openTask } from "../homework/kept.js";
 import { save } from "../share/save.js";
-
-/** @param {Homework} sheet */
-const answersTo = ({ digest }) => kept.get().answers[digest] ?? {};
 
 /** @param {string} name */
 const fileName = (name) =>
@@ -22,54 +18,14 @@ const fileName = (name) =>
 const now = () => new Date().toLocaleString("sv").slice(0, 16);
 
 /**
- * @param {App} app
+ * The numbers of the tasks that have no answer, or one that cannot be read.
+ * @param {Server} server
  * @param {Homework} sheet
- * @param {number} index
- * @param {() => void} onAnswer
  */
-function taskCard(app, sheet, index, onAnswer) {
-  const task = sheet.tasks[index];
-  const name = t("homework.task", { number: index + 1 });
-  const words = withSlots(`task.${task.name}`, task.slots);
-  const link = new URLSearchParams(task.view);
-  const page = String(link.get("page"));
-  /** @type {import("../homework/answer.js").Slot} */
-  const slot = {
-    get: () => answersTo(sheet)[task.name] ?? "",
-    set(answer) {
-      const all = kept.get();
-      all.answers[sheet.digest] = { ...answersTo(sheet), [task.name]: answer };
-      kept.set(all);
-      onAnswer();
-    },
-  };
-  function open() {
-    openTask.set({ name, words, back: t("homework.back"), dismiss: t("homework.dismiss") });
-    const destination = { page, model: DEFAULT_MODEL, text: task.slots.text ?? "" };
-    app.open({ ...destination, experiment: true }, readLink(link).choices);
-  }
-  const remark = div("");
-  const opens =
-    page === "lesson"
-      ? t("homework.open-lesson")
-      : t("homework.open", { page: page[0].toUpperCase() + page.slice(1) });
-  return h(
-    "section",
-    { class: "card task", "aria-label": name },
-    h(
-      "h3",
-      {},
-      `${index + 1}. ${t(`task.${task.name}.title`)}`,
-      !task.slots.text && [" ", span("toy-label", t("homework.toy"))],
-    ),
-    h("p", {}, wording(words)),
-    div(
-      "task-foot",
-      button(`${opens} →`, open, { class: "link", "data-key": `open-${task.name}` }),
-      task.kinds.length ? headAnswer(sheet, task, slot) : numberAnswer(app.server, slot, remark),
-    ),
-    remark,
-  );
+async function lacking(server, sheet) {
+  const answers = answersTo(sheet);
+  const checks = sheet.tasks.map((task) => canBeMarked(server, task, answers[task.name]));
+  return (await Promise.all(checks)).flatMap((isFine, index) => (isFine ? [] : [index + 1]));
 }
 
 /**
@@ -85,7 +41,7 @@ export function mount(root, app) {
   const count = h("span", { "aria-live": "polite" });
   fill(root, div("homework", top, tasks, foot, result));
   let cameFrom = openTask.get()?.name;
-  openTask.set(null);
+  if (openTask.get()?.done) openTask.set(null); // after the browser's Back, Forward still needs it
   /** The sheet, name and language that the tasks are drawn for. They then keep themselves. */
   let drawn = "";
   addEventListener("storage", () => ((drawn = ""), app.refresh()), {
@@ -95,11 +51,13 @@ export function mount(root, app) {
   /** @param {string} name */
   function start(name) {
     kept.set({ ...kept.get(), name: name.trim() });
+    openTask.set(null);
     app.refresh();
   }
 
   function clear() {
     kept.set(null);
+    openTask.set(null);
     server.forget("homework");
     app.refresh();
   }
@@ -119,8 +77,13 @@ export function mount(root, app) {
     const { weights, digest } = sheet;
     const work = { name, saved: now(), weights, tasks: digest, answers: answersTo(sheet) };
     try {
+      const numbers = (await lacking(server, sheet)).join(", ");
       save(fileName(name), await server.bytes("hand-in", { work }));
-      fill(result, notice(t("homework.saved", { file: fileName(name) })));
+      fill(
+        result,
+        numbers && notice(t("homework.lacking", { numbers }), "error"),
+        notice(t("homework.saved", { file: fileName(name) })),
+      );
     } catch (error) {
       fill(result, notice(translated(messageOf(error)), "error"));
     }
@@ -131,7 +94,11 @@ export function mount(root, app) {
   function drawTop(name) {
     const { lang } = store.state;
     const options = { type: "text", maxlength: LONGEST_NAME, autocomplete: "off" };
-    const press = () => start(top.querySelector("input")?.value ?? "");
+    /** @param {Event} event leaving the box is not enough, as that would swap a half-done sheet */
+    function onsubmit(event) {
+      event.preventDefault();
+      start(top.querySelector("input")?.value ?? "");
+    }
     fill(
       top,
       toolbar(
@@ -140,9 +107,11 @@ export function mount(root, app) {
         select(t("lesson.language"), LANGUAGE_NAMES, lang, (value) => store.set({ lang: value })),
       ),
       h("p", {}, t("homework.intro")),
-      toolbar(
-        textBox(t("homework.name"), name, start, options),
-        button(t("homework.start"), press, { class: name ? "" : "primary" }),
+      h(
+        "form",
+        { class: "toolbar", onsubmit },
+        textBox(t("homework.name"), name, () => {}, options),
+        h("button", { class: name ? "" : "primary", "data-key": "start" }, t("homework.start")),
       ),
     );
   }
@@ -152,7 +121,7 @@ export function mount(root, app) {
    * @param {Homework} [sheet]
    */
   function drawFoot(name = "", sheet = undefined) {
-    const hasAny = !!kept.get().name || Object.keys(kept.get().answers).length > 0;
+    const hasAny = !!kept.get().name || Object.keys(kept.get().sheets).length > 0;
     fill(result);
     fill(
       foot,
@@ -163,6 +132,24 @@ export function mount(root, app) {
       kept.lasts ? hasAny && hint(t("homework.kept")) : notice(t("homework.not-kept")),
       hasAny && button(t("homework.clear"), askToClear),
     );
+  }
+
+  /** @param {Homework} sheet */
+  async function recount(sheet) {
+    const total = sheet.tasks.length;
+    const answered = total - (await lacking(server, sheet)).length;
+    count.textContent = t("homework.answered", { count: answered, total });
+  }
+
+  /**
+   * An empty sheet may mean that the name was typed differently before.
+   * @param {Homework} sheet
+   */
+  function otherNames({ digest }) {
+    const { sheets } = kept.get();
+    const names = digest in sheets ? [] : Object.values(sheets).map(({ name }) => name);
+    const buttons = names.map((name) => button(name, () => start(name)));
+    return names.length > 0 && div("notice calm", toolbar(t("homework.others"), buttons));
   }
 
   async function update() {
@@ -176,21 +163,16 @@ export function mount(root, app) {
     if (!name) return;
     const asked = server.ask("homework", { model: DEFAULT_MODEL, name });
     const { header: sheet } = await app.unlessOutdated(asked).finally(() => fill(tasks));
-    function recount() {
-      const done = sheet.tasks.filter((task) =>
-        isAnswered(task, answersTo(sheet)[task.name] ?? ""),
-      );
-      count.textContent = t("homework.answered", { count: done.length, total: sheet.tasks.length });
-    }
-    const cards = sheet.tasks.map((_, index) => taskCard(app, sheet, index, recount));
-    fill(tasks, cards);
+    tasks.onchange = () => recount(sheet);
+    const cards = sheet.tasks.map((_, index) => taskCard(app, sheet, index));
+    fill(tasks, otherNames(sheet), cards);
     drawFoot(name, sheet);
-    recount();
     drawn = JSON.stringify([name, lang]);
     const left = cards.find((card) => card.ariaLabel === cameFrom);
     left?.scrollIntoView({ block: "center" });
     /** @type {HTMLElement | null | undefined} */ (left?.querySelector("input, select"))?.focus();
     cameFrom = undefined;
+    await recount(sheet);
   }
   return { update };
 }

@@ -3,8 +3,6 @@
 import { Unanswered } from "../core/server.js";
 import { download } from "./parts.js";
 
-const NOT_RUNNING =
-  "This needs the model, which is not running. The sentences under Examples work without it.";
 const PROBLEMS = {
   browser: "This browser cannot run the model. Turn on WebAssembly, or use another browser.",
   file: "The model cannot be read from a file. Serve this folder, as with: python -m http.server",
@@ -114,8 +112,8 @@ export class Engine {
         await this.openModel(model);
       } catch (error) {
         const said = Object.values(PROBLEMS).find((each) => each === Object(error).message);
-        this.problem = said ?? PROBLEMS.start;
-        throw new Unanswered(NOT_RUNNING, !!this.obstacle);
+        this.problem = `${said ?? PROBLEMS.start} Explore's Examples work without it.`;
+        throw new Unanswered(this.problem, !!this.obstacle);
       } finally {
         this.loading.models--;
         this.onChange();

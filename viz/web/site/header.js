@@ -1,5 +1,6 @@
 // The site's top row: its pages, how the model is coming along, and what the app adds.
 
+import { translated } from "../core/captions.js";
 import { div, fillOnChange, h, hint, notice, span } from "../core/dom.js";
 import { button } from "../draw/controls.js";
 import { pageNames } from "../frame/packed.js";
@@ -32,11 +33,19 @@ export function drawProgress(root, { loading, problem, obstacle }, retry) {
   root.classList.toggle("failed", !isLoading && !!problem);
   fillOnChange(root, [isLoading, hasAll, done, total, problem], () => {
     if (!isLoading) {
-      return problem && [notice(problem, "error"), !obstacle && button("Try again", retry)];
+      return (
+        problem && [
+          notice(translated(problem), "error"),
+          !obstacle && button(translated("Try again"), retry),
+        ]
+      );
     }
     const words = hasAll ? "Starting the model…" : `Loading the model: ${done} of ${total} MB`;
     const amount = hasAll ? {} : { value: done, max: total };
-    return [h("progress", { "aria-label": "Loading the model", ...amount }), span("", words)];
+    return [
+      h("progress", { "aria-label": "Loading the model", ...amount }),
+      span("", translated(words)),
+    ];
   });
 }
 
@@ -47,7 +56,7 @@ export async function openAbout(app) {
     "Train: watch attention form in a model that learns as you look",
     "BERT, GPT-2 and other Hugging Face models, and your own PyTorch code",
     "Part two of the lesson on your own sentence",
-    "Figures as SVG or PDF, GIFs, and saved traces",
+    "Clean figures for a paper, GIFs, and saved traces",
   ];
   showDialog(
     app,
