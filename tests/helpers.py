@@ -103,8 +103,8 @@ def sign_in(tab):
 
 
 @contextlib.contextmanager
-def running(command, health_url, cwd=ROOT, env=None):
-    """Start a server, wait until it answers, and yield its log. It must log no traceback."""
+def running(command, health_url, cwd=ROOT, env=None, is_ours=True):
+    """Start a server, wait until it answers, and yield its log. Ours must log no traceback."""
     with tempfile.TemporaryDirectory() as folder:
         log = Path(folder, "log")
         with log.open("wb") as sink:
@@ -124,7 +124,7 @@ def running(command, health_url, cwd=ROOT, env=None):
                     break
                 time.sleep(0.1)
             yield log
-            assert "Traceback" not in log.read_text(), log.read_text()
+            assert not (is_ours and "Traceback" in log.read_text()), log.read_text()
         finally:
             process.terminate()
             with contextlib.suppress(subprocess.TimeoutExpired):
@@ -158,7 +158,7 @@ def static_host(folder):
     port = free_port()
     words = ["-m", "http.server", str(port), "--bind", "127.0.0.1", "--directory", folder]
     url = f"http://127.0.0.1:{port}/"
-    with running([sys.executable, *words], url) as log:
+    with running([sys.executable, *words], url, is_ours=False) as log:
         yield url, log
 
 

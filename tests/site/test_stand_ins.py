@@ -86,7 +86,7 @@ for model in (folder / "models").iterdir():
 for index, (name, body) in enumerate(json.load(sys.stdin)):
     answer = host.ask(name, body)
     (folder / str(index)).write_bytes(answer if isinstance(answer, bytes) else answer.encode())
-print(*(name.replace(".", "/") + "/" for name in sys.modules if name.startswith("numpy.")))
+print(*(name.replace(".", "/") + "/" for name in sys.modules))
 """
 
 

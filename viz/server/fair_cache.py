@@ -1,6 +1,6 @@
 """An LRU cache that evicts first from visitors who hold more than their share."""
 
-from collections import Counter, OrderedDict
+from collections import Counter
 from collections.abc import Callable, Hashable
 from itertools import chain
 from typing import Generic, NamedTuple, TypeVar
@@ -23,7 +23,8 @@ class FairCache(Generic[K, V]):
         self, capacity: int, share: int, is_awaited: Callable[[K], bool] = lambda key: False
     ) -> None:
         self.capacity, self.share, self._is_awaited = capacity, share, is_awaited
-        self._entries: OrderedDict[K, _Entry[V]] = OrderedDict()
+        # Oldest first. An OrderedDict would hash every key each time that it is read through.
+        self._entries: dict[K, _Entry[V]] = {}
 
     def __contains__(self, key: K) -> bool:
         return key in self._entries
@@ -31,12 +32,12 @@ class FairCache(Generic[K, V]):
     def get(self, key: K) -> V | None:
         if key not in self._entries:
             return None
-        self._entries.move_to_end(key)
-        return self._entries[key].value
+        entry = self._entries[key] = self._entries.pop(key)
+        return entry.value
 
     def put(self, key: K, value: V, visitor: str, size: int) -> None:
+        self._entries.pop(key, None)
         self._entries[key] = _Entry(value, visitor, min(size, self.capacity))
-        self._entries.move_to_end(key)
         while sum(entry.size for entry in self._entries.values()) > self.capacity:
             del self._entries[self._next_to_evict()]
 

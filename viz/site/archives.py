@@ -15,13 +15,18 @@ from sentencepiece.sentencepiece_model_pb2 import ModelProto
 from model.backends.checkpoint import CONFIG, TOKENIZER, WEIGHTS, WORDS, Checkpoint
 from viz.site.host import TABLE
 from viz.site.packages import PYODIDE, WHEELS, Package
+from viz.site.precompile import precompiled
 from viz.site.stand_ins.sentencepiece import Table
 
 ROOT = Path(__file__).resolve().parents[2]
 PACKAGE = __name__.removesuffix("viz.site.archives")  # "heedmap." in an installed copy
-UNUSED = re.compile(
-    r"/tests/|\.dist-info/|\.(pyi|pxd|[ach]|cpp)$|^numpy/(f2py|fft|random|testing|polynomial)/"
+_UNUSED = (  # paths in the libraries, and then in Python's own
+    r"/tests/|_tests\.|\.dist-info/|\.(pyi|pxd|[ach]|cpp)$|lapack_lite",
+    r"^numpy/(f2py|fft|random|testing|polynomial)/",
+    r"^(multiprocessing|unittest|_pyrepl|pdb|doctest|pydoc)\b",
+    r"^encodings/(cp(?!437)|mac_|iso|koi|euc|shift)",  # zipfile reads names as cp437
 )
+UNUSED = re.compile("|".join(_UNUSED))
 
 
 def _zipped(files: Mapping[str, bytes]) -> bytes:
@@ -36,6 +41,11 @@ def _zipped(files: Mapping[str, bytes]) -> bytes:
 def unzipped(archive: Path | io.BytesIO) -> Iterator[tuple[str, bytes]]:
     with zipfile.ZipFile(archive) as opened:
         yield from ((name, opened.read(name)) for name in opened.namelist() if name[-1] != "/")
+
+
+def _needed(archives: list[Path | io.BytesIO]) -> bytes:
+    files = (file for archive in archives for file in unzipped(archive))
+    return _zipped({name: data for name, data in files if not UNUSED.search(name)})
 
 
 def from_npm(package: Path, name: str) -> bytes:
@@ -55,14 +65,14 @@ def runtime(packages: Mapping[Package, Path]) -> dict[str, bytes]:
     """By the names that web/site/worker.js knows them by."""
     names = ("pyodide.mjs", "pyodide.asm.mjs", "pyodide.asm.wasm", "python_stdlib.zip")
     files = {name: from_npm(packages[PYODIDE], name) for name in names}
-    files["python_stdlib.zip"] = _zipped(dict(unzipped(io.BytesIO(files["python_stdlib.zip"]))))
     lock = json.loads(from_npm(packages[PYODIDE], "pyodide-lock.json")) | {"packages": {}}
-    wheels = (file for wheel in WHEELS for file in unzipped(packages[wheel]))
-    return files | {
+    files |= {
         "pyodide-lock.json": json.dumps(lock).encode(),
-        "libraries.zip": _zipped({name: data for name, data in wheels if not UNUSED.search(name)}),
+        "python_stdlib.zip": _needed([io.BytesIO(files["python_stdlib.zip"])]),
+        "libraries.zip": _needed([packages[wheel] for wheel in WHEELS]),
         "heedmap.zip": our_code(),
     }
+    return files | {name: _zipped(each) for name, each in precompiled(files, PACKAGE).items()}
 
 
 def tokenizer_table(serialized: bytes) -> Table:
@@ -83,4 +93,6 @@ def model_archive(folder: Path, checkpoint: Checkpoint) -> bytes:
     """The checkpoint's own files, and nothing else that is in its folder."""
     names = [CONFIG, WEIGHTS, TOKENIZER, *[WORDS] * (checkpoint.common_words is not None)]
     files = {name: (folder / name).read_bytes() for name in names}
+    # Apart from the random low bytes, the high bytes of float16 weights compress well.
+    files[WEIGHTS] = files[WEIGHTS][0::2] + files[WEIGHTS][1::2]
     return _zipped(files | {TABLE: msgspec.json.encode(tokenizer_table(files[TOKENIZER]))})

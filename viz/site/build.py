@@ -110,6 +110,7 @@ def build_site(folder: Path, sources: Sequence[str], say: Callable[[str], object
     folders = _model_folders(sources)
     subjects = [Subject(name, load_backend(path)) for name, path in folders.items()]
     packages, parts, models = fetched_packages(say), _Parts(), {}
+    runtime = {name: parts.add(file) for name, file in archives.runtime(packages).items()}
     for subject in subjects:
         name, backend = subject.name, subject.backend
         assert isinstance(backend, Translator)
@@ -126,7 +127,7 @@ def build_site(folder: Path, sources: Sequence[str], say: Callable[[str], object
     embedded = [each for each in answers if _is_in_first_picture(each, subjects[0])]
     context: dict[str, object] = {  # SiteData in web/site/types.d.ts
         "models": list(models.values()),
-        "runtime": {name: parts.add(file) for name, file in archives.runtime(packages).items()},
+        "runtime": runtime,
         "worker": read_asset("site/worker.js").decode(),
         "host": f"{archives.PACKAGE}viz.site.host",
         "questions": list(QUESTIONS),

@@ -22,14 +22,23 @@ QUESTIONS: Questions = {
 }
 
 
+def _interleave_halves(path: Path) -> None:
+    """Undo what `model_archive` did to the weights."""
+    halves = path.read_bytes()
+    whole, middle = bytearray(len(halves)), (len(halves) + 1) // 2
+    whole[0::2], whole[1::2] = halves[:middle], halves[middle:]
+    path.write_bytes(whole)
+
+
 class Host:
     def __init__(self) -> None:
         stand_ins.install()
         self._subjects: dict[str, Subject] = {}
 
     def open(self, name: str, folder: str) -> None:
-        from model.backends.checkpoint import TOKENIZER
+        from model.backends.checkpoint import TOKENIZER, WEIGHTS
 
+        _interleave_halves(Path(folder, WEIGHTS))
         table = msgspec.json.decode(Path(folder, TABLE).read_bytes(), type=Table)
         TABLES[Path(folder, TOKENIZER).read_bytes()] = table
         self._subjects[name] = Subject(name, load_backend(folder))
