@@ -83,9 +83,9 @@ interface FileQuestions {
   gif: string[];
   file: { model?: string; request?: ModelRequest };
   "hand-in": { work: HandedIn };
+  qr: { text?: string };
   page: { model?: string; request?: ModelRequest; link?: string };
   lesson: { model?: string; request?: ModelRequest };
-  qr: { text?: string };
   download: object;
 }
 
