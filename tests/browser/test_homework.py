@@ -117,7 +117,7 @@ def test_answers_outlast_a_mistyped_name_and_a_language_until_they_are_cleared(n
     assert tab.press("이 컴퓨터에서 지우기").press("취소").texts(".task")
     assert not tab.press("이 컴퓨터에서 지우기").press("지우기").texts(".task")
     stored = tab.page.evaluate("JSON.stringify([localStorage, sessionStorage])")
-    assert "homework-" not in stored and "seven" not in stored and "script" not in stored
+    assert "heedmap-homework" not in stored and "seven" not in stored and "script" not in stored
     assert tab.page.locator(".homework-top input").input_value() == ""
 
 

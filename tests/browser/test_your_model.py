@@ -49,7 +49,9 @@ def test_the_figure_follows_the_screen(tab, model):
     texts = svg_texts(tab.download("SVG"))
     numbers = np.array(texts[: len(kept) ** 2], float).reshape(len(kept), -1)
     close(numbers, attention.weights[1][np.ix_(kept, kept)], 0.0051)
-    assert "Encoder self-attention, layer 0, head 1" in texts and "<end>" not in texts
+    share = attention.weights[1][kept, -1].mean()
+    title = f"Encoder self-attention, layer 0, head 1, without “<end>” ({share:.0%} of the weight)"
+    assert title in texts and "<end>" not in texts
 
     dialog.get_by_label("Layer").select_option(label="1")
     for name in ("Head 0", "One column"):
