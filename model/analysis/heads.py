@@ -44,7 +44,7 @@ def _offset(by: int) -> Scorer:
 def _earlier_copies(attention: Attention) -> Array | None:
     """[query, key]: the key is an earlier occurrence of the token that the query reads."""
     ids = [token.id for token in attention.keys]
-    if len(set(ids)) == len(ids):
+    if attention.kind == "cross" or len(set(ids)) == len(ids):
         return None
     copies: Array = np.tril(np.equal.outer(ids, ids) & _ordinary(attention.keys), -1)
     return copies

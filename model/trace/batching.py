@@ -10,7 +10,7 @@ from model.support.errors import HeedmapError
 from model.trace.planning import read_request
 from model.trace.request import Request, Switches
 
-BATCH_TOKENS = 600  # so that the request that starts a batch is not held up for long
+BATCH_TOKENS = 1000  # so that the request that starts a batch is not held up for long
 LENGTH_RATIO = 2  # every row is padded to the longest
 NEAR_TIE = 1e-3  # a batch moves a logit by about 1e-5
 
