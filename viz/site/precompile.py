@@ -14,13 +14,13 @@ from model.support.errors import HeedmapError
 _IN_NODE = """
 const { loadPyodide } = await import("./pyodide.mjs");
 const python = await loadPyodide();
-python.mountNodeFS("/work", process.cwd());
+python.mountNodeFS("/site", process.cwd());
 python.runPython(process.argv[1]);
 """
 # Only what start-up imports is compiled, since bytecode is larger than its source.
 _IN_PYODIDE = """
 import pathlib, re, sys
-sys.path[:0], sys.dont_write_bytecode = ["/work/libraries.zip.d", "/work/heedmap.zip"], True
+sys.path[:0], sys.dont_write_bytecode = ["/site/libraries.zip.d", "/site/heedmap.zip"], True
 __import__("{package}viz.site.host", fromlist=["Host"]).Host()
 __import__("{package}model.analysis.effects"), __import__("{package}model.backends.translator")
 paths = [getattr(module, "__file__", None) or "" for module in list(sys.modules.values())]
@@ -28,7 +28,7 @@ import py_compile
 pattern = re.compile(r"(python\\d+.zip|libraries.zip.d)/(.+[.]py)$")
 for found in filter(None, map(pattern.search, paths)):
     folder = "python_stdlib.zip.d" if found[1].startswith("python") else found[1]
-    if (source := pathlib.Path("/work", folder, found[2])).exists():
+    if (source := pathlib.Path("/site", folder, found[2])).exists():
         mode = py_compile.PycInvalidationMode.UNCHECKED_HASH
         py_compile.compile(source, f"{{source}}c", found[2], True, invalidation_mode=mode)
         source.unlink()
