@@ -15,7 +15,7 @@ VERSION = 1
 LONGEST_ANSWER = 40
 MOST_BYTES = 2**16
 Short = Annotated[str, Meta(max_length=LONGEST_ANSWER)]
-_AGAIN = "Ask for the file that Hand in saves."
+ASK_AGAIN = "Ask for the file that Hand in saves."
 
 
 class HandedIn(Struct, frozen=True):
@@ -50,5 +50,7 @@ def read_homework(path: Path) -> HandedIn:
             return msgspec.convert(fields, HandedIn)
     except (ValueError, KeyError, RecursionError, msgspec.ValidationError):
         if FORMAT.encode() in content:
-            raise HeedmapError(f"It is damaged, or was edited. {_AGAIN}") from None
-    raise HeedmapError(f"It is {'not a Heedmap homework file' if content else 'empty'}. {_AGAIN}")
+            raise HeedmapError(f"It is damaged, or was edited. {ASK_AGAIN}") from None
+    raise HeedmapError(
+        f"It is {'not a Heedmap homework file' if content else 'empty'}. {ASK_AGAIN}"
+    )

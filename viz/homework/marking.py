@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from model.support.errors import HeedmapError
 from model.support.text import normalize
-from viz.homework.file import HandedIn, read_homework
+from viz.homework.file import ASK_AGAIN, HandedIn, read_homework
 from viz.homework.tasks import identity, set_tasks, tasks_digest, weights_digest
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ def _answers(backend: "Backend", work: HandedIn) -> list[MarkedAnswer]:
     if work.tasks != tasks_digest(tasks):
         raise HeedmapError(
             "Its tasks are not the ones that this name gives, so the file or the model's code was "
-            "edited. Ask for the file that Hand in saves."
+            f"edited. {ASK_AGAIN}"
         )
     pairs = ((work.answers.get(each.task.name, ""), each.key()) for each in tasks)
     return [MarkedAnswer(given, str(key), key.accepts(given)) for given, key in pairs]

@@ -116,11 +116,12 @@ class _Setter:
     def weight(self) -> SetTask:
         text, trace = self.sentence()
         layers, tokens = trace.layers("encoder"), trace.attention("encoder").queries
+        words = _words(tokens)
         rows = [
             (each.layer, head, word, float(weights[word].max()))
             for each in layers
             for head, weights in enumerate(each.weights)
-            for word in _words(tokens)
+            for word in words
         ]
         self.random.shuffle(rows)
         # Many rows put nearly all their weight in one place, and that could be guessed.

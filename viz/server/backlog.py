@@ -61,6 +61,8 @@ class Backlog:
                 for other, entry in self._waiting.items()
                 if other[0] == key and not (entry is own or entry.decoded or is_traced(other))
             }
+        if not others:
+            return None
         outputs = decode_together(backend, request, [other for _, other in others.values()])
         with self._lock:
             for other, output in outputs.items():

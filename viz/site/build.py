@@ -109,24 +109,25 @@ def build_site(folder: Path, sources: Sequence[str], say: Callable[[str], object
     _check_folder(folder)
     folders = _model_folders(sources)
     subjects = [Subject(name, load_backend(path)) for name, path in folders.items()]
-    packages, parts, models = fetched_packages(say), _Parts(), {}
+    packages, parts, models = fetched_packages(say), _Parts(), []
     runtime = {name: parts.add(file) for name, file in archives.runtime(packages).items()}
     for subject in subjects:
         name, backend = subject.name, subject.backend
         assert isinstance(backend, Translator)
-        models[name] = {
+        model = {
             "about": asdict(backend.description),
             "title": TITLES.get(name, name),
             "otherScript": OTHER_SCRIPT.get(name),
             "part": parts.add(archives.model_archive(folders[name], backend.checkpoint)),
         }
+        models.append(model)
     has_chat = is_downloaded(CHAT_MODEL)
     chat_texts = subjects[0].backend.description.examples[: MOST_CHAT_EXAMPLES * has_chat]
     say("Recording the examples" + ", and part two of the lesson" * has_chat)
     answers = _record(subjects, chat_texts)
     embedded = [each for each in answers if _is_in_first_picture(each, subjects[0])]
     context: dict[str, object] = {  # SiteData in web/site/types.d.ts
-        "models": list(models.values()),
+        "models": models,
         "runtime": runtime,
         "worker": read_asset("site/worker.js").decode(),
         "host": f"{archives.PACKAGE}viz.site.host",

@@ -28,10 +28,9 @@ const stylesLoaded = new Promise((onload) => {
 
 /** @type {import("./shell.js").Host["reflect"]} */
 function reflect() {
-  const { context, store, input, saved, link } = navigation;
   bar.dataset.theme = app?.root.dataset.theme;
-  drawBar(bar, context, store.state, { recent: input.recent, restorable: saved?.lost }, navigation);
-  return addressOf("?", link, () => navigation.memory);
+  drawBar(bar, navigation);
+  return addressOf("?", navigation.link, () => navigation.memory);
 }
 
 /**

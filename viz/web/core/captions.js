@@ -56,3 +56,6 @@ export function translated(message, family = "note") {
 export function headName({ kind, layer, head }) {
   return t(head === "mean" ? "name.mean" : "name.head", { kind: t(`kind.${kind}`), layer, head });
 }
+
+/** @param {string} language */
+export const languageTag = (language) => (language === "zh" ? "zh-Hans" : language);

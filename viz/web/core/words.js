@@ -158,3 +158,6 @@ export function interestingToken(tokens) {
  */
 export const resolveToken = (wanted, tokens) =>
   wanted !== null && wanted < tokens.length ? wanted : interestingToken(tokens);
+
+/** @param {string} word */
+export const capitalized = (word) => word[0].toUpperCase() + word.slice(1);

@@ -2,6 +2,7 @@
 
 import { t } from "../core/captions.js";
 import { div, fill, h, hint, messageOf, notice } from "../core/dom.js";
+import { capitalized } from "../core/words.js";
 import { button, checkbox, segmented, select, toolbar } from "../draw/controls.js";
 import { FIGURE_SIZES } from "../generated/limits.js";
 import { save } from "../share/save.js";
@@ -14,7 +15,7 @@ import { checkSize, figureQuestion } from "./question.js";
 /** @type {[string, string][]} */
 const SIZES = FIGURE_SIZES.map((size) => [
   size,
-  size === "column" ? "One column" : size[0].toUpperCase() + size.slice(1),
+  size === "column" ? "One column" : capitalized(size),
 ]);
 
 /** @param {FigureHeader} facts */

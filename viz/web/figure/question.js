@@ -2,7 +2,7 @@
 
 import { t } from "../core/captions.js";
 import { mean } from "../core/math.js";
-import { groupOf, marked } from "../core/words.js";
+import { capitalized, groupOf, marked } from "../core/words.js";
 import { LONGEST_FIGURE_TEXT, MOST_FIGURE_CELLS } from "../generated/limits.js";
 import { labels } from "../views/attention.js";
 import { COLOUR_NAMES } from "../views/shown.js";
@@ -56,7 +56,7 @@ function titles(tables) {
   const names = tables.map(({ choice: each }) => {
     if (rollout) return `To layer ${each.layer}`;
     const name = each.head === "mean" ? "mean" : `head ${each.head}`;
-    const place = oneLayer ? name[0].toUpperCase() + name.slice(1) : `Layer ${each.layer}, ${name}`;
+    const place = oneLayer ? capitalized(name) : `Layer ${each.layer}, ${name}`;
     return place + trace.offMark(each);
   });
   return { title: oneLayer ? `${kind}, layer ${choice.layer}` : kind, names };

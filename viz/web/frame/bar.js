@@ -75,12 +75,11 @@ function languageMenus(about, state, actions) {
 
 /**
  * @param {HTMLElement} root
- * @param {Context & {about: About}} context
- * @param {State} state
- * @param {{recent: Texts[], restorable?: string}} earlier `restorable` is what Restore brings back
  * @param {BarActions} actions
  */
-export function drawBar(root, { text, pair, about }, state, { recent, restorable }, actions) {
+export function drawBar(root, actions) {
+  const { text, pair, about } = actions.context;
+  const [{ state }, { recent }, restorable] = [actions.store, actions.input, actions.saved?.lost];
   const { chat, system, turns, languages } = state;
   const { converses } = actions;
   const chatting = about.chats && chat;

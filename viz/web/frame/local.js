@@ -18,7 +18,7 @@ export class LocalFrame {
    * @param {(wanted: {page?: string, model?: string}) => Pick<FrameData, "page" | "about" |
    *   "models"> & Partial<FrameData>} describe the nearest page and model that there are
    * @param {Pick<import("../shell.js").Host, "server" | "can"> & {reflect(navigation: Navigation):
-   *   import("../core/address.js").Address, onMove?(page: string): void}} host
+   *   import("../core/address.js").Address, onMove?(): void}} host
    * @param {Navigation["memory"]} [memory]
    */
   constructor(describe, host, link = new URLSearchParams(), memory = undefined) {
@@ -45,7 +45,7 @@ export class LocalFrame {
     navigation.onChange = () => this.show();
     navigation.reply = () => replyOf(this.app);
     navigation.tellServer = (/** @type {any} */ { page = navigation.data.page, model, number }) => {
-      if (page !== navigation.data.page) this.host.onMove?.(page);
+      if (page !== navigation.data.page) this.host.onMove?.();
       navigation.accept(dataOf({ page, model }, number));
       this.show();
     };
@@ -68,15 +68,8 @@ export class LocalFrame {
 
   reflect() {
     const { bar, navigation } = this;
-    const { context, store, input, saved } = navigation;
     bar.dataset.theme = theme();
-    drawBar(
-      bar,
-      context,
-      store.state,
-      { recent: input.recent, restorable: saved?.lost },
-      navigation,
-    );
+    drawBar(bar, navigation);
     return this.host.reflect(navigation);
   }
 }

@@ -1,6 +1,7 @@
 // What viz/export/page.py packs into a page, for standalone.js, notebook.js and site.js.
 
 import { fromBase64 } from "../core/wire.js";
+import { capitalized } from "../core/words.js";
 import { loadPlotly } from "../draw/plotly.js";
 
 export const embedded = JSON.parse(document.getElementById("heedmap-data")?.textContent ?? "");
@@ -8,7 +9,7 @@ export const main = /** @type {HTMLElement} */ (document.getElementById("heedmap
 /** @type {[string, string][]} */
 export const pageNames = embedded.pages.map((/** @type {string} */ page) => [
   page,
-  page[0].toUpperCase() + page.slice(1),
+  capitalized(page),
 ]);
 export const dark = matchMedia("(prefers-color-scheme: dark)");
 export const theme = () => (dark.matches ? "dark" : "light");

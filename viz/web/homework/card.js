@@ -2,6 +2,7 @@
 
 import { t, withSlots } from "../core/captions.js";
 import { div, h, span } from "../core/dom.js";
+import { capitalized } from "../core/words.js";
 import { button } from "../draw/controls.js";
 import { headAnswer, numberAnswer } from "./answer.js";
 import { openView, wording } from "./banner.js";
@@ -36,9 +37,7 @@ export function taskCard(app, sheet, index) {
   }
   const remark = div("");
   const opens =
-    page === "lesson"
-      ? t("homework.open-lesson")
-      : t("homework.open", { page: page[0].toUpperCase() + page.slice(1) });
+    page === "lesson" ? t("homework.open-lesson") : t("homework.open", { page: capitalized(page) });
   return h(
     "section",
     { class: "card task", "aria-label": name },

@@ -2,6 +2,7 @@
 
 import { counted } from "../core/counted.js";
 import { fixed, percent } from "../core/math.js";
+import { capitalized } from "../core/words.js";
 
 /** @typedef {RunStatus & {key: string}} Run */
 
@@ -61,7 +62,7 @@ export class Follower {
 /** @param {Recipe} recipe */
 export const recipeName = ({ task, heads, layers, positions }) =>
   [
-    task[0].toUpperCase() + task.slice(1),
+    capitalized(task),
     counted(heads, "head"),
     counted(layers, "layer"),
     positions ? "with positions" : "no positions",

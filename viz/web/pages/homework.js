@@ -1,6 +1,6 @@
 // Homework: a name, the tasks that it seeds, and the file to hand in.
 
-import { t, translated } from "../core/captions.js";
+import { languageTag, t, translated } from "../core/captions.js";
 import { div, fill, h, hint, messageOf, notice, span } from "../core/dom.js";
 import { button, select, textBox, toolbar } from "../draw/controls.js";
 import { LANGUAGE_NAMES } from "../fields/lesson.js";
@@ -154,7 +154,7 @@ export function mount(root, app) {
 
   async function update() {
     const [{ name }, { lang }] = [kept.get(), store.state];
-    app.notices.lang = root.lang = lang === "zh" ? "zh-Hans" : lang;
+    app.notices.lang = root.lang = languageTag(lang);
     drawTop(name);
     if (drawn === JSON.stringify([name, lang])) return;
     drawn = "";

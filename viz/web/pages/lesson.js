@@ -1,6 +1,6 @@
 // The lesson: one step to a screen, with its text beside a live picture.
 
-import { t } from "../core/captions.js";
+import { languageTag, t } from "../core/captions.js";
 import { div, fill, h, span } from "../core/dom.js";
 import { clamp } from "../core/math.js";
 import { readLink } from "../core/store.js";
@@ -280,7 +280,7 @@ export function mount(root, app) {
     lesson.classList.toggle("question", !!step.answer);
     heading.textContent = step.title;
     working.textContent = t("lesson.working");
-    app.notices.lang = root.lang = lang === "zh" ? "zh-Hans" : lang;
+    app.notices.lang = root.lang = languageTag(lang);
     drawNav(index, false);
     fill(
       map,

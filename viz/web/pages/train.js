@@ -3,6 +3,7 @@
 import { div, fill, fillOnChange, h, messageOf, notice, span } from "../core/dom.js";
 import { controlsOf, prefixed } from "../core/store.js";
 import { headColour } from "../core/theme.js";
+import { capitalized } from "../core/words.js";
 import { button, checkbox, numbered, segmented, select, toolbar } from "../draw/controls.js";
 import { curves } from "../draw/curves.js";
 import { resultPanel } from "../lab/result.js";
@@ -114,7 +115,7 @@ export function mount(root, app) {
     toolbar(
       segmented(
         "Task",
-        Object.keys(TASKS).map((task) => [task, task[0].toUpperCase() + task.slice(1)]),
+        Object.keys(TASKS).map((task) => [task, capitalized(task)]),
         recipe.task,
         (task) => choose({ task }),
       ),
