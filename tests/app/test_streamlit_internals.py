@@ -19,6 +19,7 @@ def frontend():
 def test_the_start_page_takes_our_additions_and_has_relative_addresses(frontend):
     page = internals.start_page("Ours", "<!--ours-->")
     assert "<title>Ours</title>" in page and "<!--ours--></head>" in page
+    assert f"<body>{internals.STYLE}" in page
     assert page.index("BACKEND_BASE_URL") < page.index('src="./static/js/')
     assert b"BACKEND_BASE_URL" in frontend and b"__streamlit" in frontend
 

@@ -9,16 +9,19 @@ import streamlit as st
 from streamlit import config, net_util
 
 STATIC = Path(st.__file__).parent / "static"
-STYLE = (Path(__file__).resolve().parent / "internals.css").read_text(encoding="utf-8")
+_CSS = (Path(__file__).resolve().parent / "internals.css").read_text(encoding="utf-8")
+STYLE = f"<style>{_CSS}</style>"
 
 
 def start_page(title: str, head: str) -> str:
-    """Streamlit's index.html, with `head` added. It must be served in the app's own folder."""
+    """Streamlit's index.html, with `head` and our style. Serve it in the app's own folder."""
     # Opened at /decode, Streamlit would first guess that /decode is the server's root,
     # and log two failed requests.
     root = '<script>window.__streamlit = {BACKEND_BASE_URL: new URL(".", location).href}</script>'
     text = (STATIC / "index.html").read_text(encoding="utf-8")
     text = text.replace("<head>", f"<head>{root}", 1).replace(">Streamlit<", f">{title}<")
+    # In the body, our rules follow those that Streamlit adds to the head, and so win.
+    text = text.replace("<body>", f"<body>{STYLE}", 1)
     return text.replace("</head>", f"{head}</head>", 1)
 
 

@@ -59,7 +59,7 @@ def run_pages(names: Sequence[str]) -> None:
     }
     st.set_page_config(page_title="Heedmap", page_icon=_ICON, layout="wide")
     st.logo(_LOGO, size="large")
-    st.html(f"<style>{internals.STYLE}</style>")
+    st.html(internals.STYLE)  # a mistyped address gets Streamlit's start page, which lacks it
     visit = current_visit()
     wanted, visit.next_page = visit.next_page, ""
     if wanted in pages:

@@ -66,6 +66,16 @@ const themeWatcher = new MutationObserver(() => {
   if (app && app.host.theme() !== app.root.dataset.theme) app.refresh();
 });
 
+// Pictures are fitted to the room below Streamlit's widgets and the bar, which come and grow in
+// their own time. Whatever moves the view also resizes some element that holds it.
+let room = 0;
+const roomNow = () => app?.heightBelow(app.root.parentElement ?? app.root, 0) ?? 0;
+const roomWatcher = new ResizeObserver(() => {
+  if (!app?.root.isConnected || Math.abs(roomNow() - room) <= 1) return;
+  room = roomNow();
+  app.refresh();
+});
+
 /**
  * Called by Streamlit on each rerun.
  * @param {{data: FrameData, parentElement: HTMLElement,
@@ -92,9 +102,12 @@ export async function renderView({ data, parentElement, setTriggerValue }) {
     theme: () => themeOf(parentElement),
     reflect,
   });
+  room = roomNow();
   themeWatcher.disconnect();
+  roomWatcher.disconnect();
   for (let above = parentElement.parentElement; above; above = above.parentElement) {
     themeWatcher.observe(above, { attributeFilter: ["class"] });
+    roomWatcher.observe(above, { box: "border-box" });
   }
 }
 
@@ -103,11 +116,3 @@ export async function renderBar({ parentElement }) {
   await stylesLoaded;
   if (parentElement.isConnected && !parentElement.contains(bar)) parentElement.append(bar);
 }
-
-// Pictures are fitted to the room below the bar, which grows with its text.
-let barHeight = 0;
-new ResizeObserver(() => {
-  if (!bar.offsetHeight) return;
-  if (barHeight && bar.offsetHeight !== barHeight) app?.refresh();
-  barHeight = bar.offsetHeight;
-}).observe(bar);

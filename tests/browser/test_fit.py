@@ -1,0 +1,22 @@
+"""The picture fills the room below Streamlit's frame, in whatever order their parts arrive."""
+
+import pytest
+
+pytestmark = pytest.mark.full
+HEIGHT = "document.querySelector('.js-plotly-plot').layout.height"
+
+
+def test_the_first_picture_does_not_wait_for_streamlit_to_add_our_style(new_tab, url):
+    usual = new_tab(url).open(kind="decoder").page.evaluate(HEIGHT)
+    slow, held = new_tab(url), []
+    slow.page.route("**/static/js/Html.*.js", lambda route: held.append(route))
+    assert slow.open(kind="decoder").page.evaluate(HEIGHT) == usual
+    assert held, "Streamlit no longer loads st.html's code by this name."
+
+
+def test_the_picture_is_fitted_again_when_what_is_above_it_grows_or_shrinks(tab):
+    usual = tab.open(kind="decoder").page.evaluate(HEIGHT)
+    style = tab.page.add_style_tag(content=".st-key-sentence-bar { padding-top: 80px }")
+    tab.page.wait_for_function(f"{HEIGHT} === {usual - 80}")
+    style.evaluate("style => style.remove()")
+    tab.page.wait_for_function(f"{HEIGHT} === {usual}")
