@@ -153,3 +153,10 @@ def test_mangled_links_never_break_a_page(tab, page, fixed):
     link = {name: rng.choice(HOSTILE) for name in parameter_names()}
     tab.open(page, **(link | fixed))
     assert tab.page.locator(".heedmap .page").is_visible() and not tab.texts(".notice.error")
+
+
+def test_the_home_page_also_opens_by_its_name(tab, url):
+    tab.open("explore", text="Is 1 & 1 two?", head=3)
+    assert tab.page.url.startswith(f"{url}?") and "head=3" in tab.page.url
+    assert tab.page.get_by_label("Sentence", exact=True).input_value() == "Is 1 & 1 two?"
+    assert not tab.page.get_by_role("dialog").count()

@@ -1,10 +1,10 @@
 """Streamlit's index.html, with tags that preload the views' files."""
 
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 
 from starlette.requests import Request
-from starlette.responses import HTMLResponse
+from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.routing import Match, Route
 from starlette.types import Scope
 
@@ -40,13 +40,18 @@ def _start_page(page: str) -> str:
     return internals.start_page("Heedmap", downloads)
 
 
+def _serve(page: str, _: Request) -> Response:
+    return HTMLResponse(_start_page(page), headers={"Cache-Control": "no-cache"})
+
+
+def _go_home(request: Request) -> Response:
+    return RedirectResponse(f"./?{request.url.query}".removesuffix("?"))
+
+
 class _PageRoute(Route):
     """One path under the app's sub-path, which is not known until the server starts."""
 
-    def __init__(self, page: str, path: str) -> None:
-        def serve(_: Request) -> HTMLResponse:
-            return HTMLResponse(_start_page(page), headers={"Cache-Control": "no-cache"})
-
+    def __init__(self, path: str, serve: Callable[[Request], Response]) -> None:
         super().__init__(f"/{{base:path}}{path}", serve)
         self.own_path = path
 
@@ -56,5 +61,10 @@ class _PageRoute(Route):
 
 
 def page_routes(pages: Sequence[str]) -> list[Route]:
-    """The first page is the home page."""
-    return [_PageRoute(page, page if index else "") for index, page in enumerate(pages)]
+    """The first page is the home page. Streamlit does not know it by name, but people guess it."""
+    home, *others = pages
+    return [
+        _PageRoute("", partial(_serve, home)),
+        _PageRoute(home, _go_home),
+        *(_PageRoute(page, partial(_serve, page)) for page in others),
+    ]
