@@ -84,6 +84,7 @@ def test_the_map_shows_every_heads_effect_and_marks_those_switched_off(tab, mode
     in_order = sorted(effects, key=lambda h: (trace.kinds.index(h.kind), h.layer, h.head))
     close(tab.drawn().flatten(), [head.score for head in in_order], 1e-3)
     assert tab.text(".bar-label") == name_of(effects[0])
+    assert tab.text(".measure b") == f"The answer loses most without {name_of(effects[0])}."
     assert tab.page.get_by_role("button", name="Direct").is_disabled()
     assert "Direct is not available" in tab.text(".lab-controls .hint")
 

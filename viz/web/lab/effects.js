@@ -17,22 +17,26 @@ import {
   twoColumns,
 } from "./parts.js";
 
-const METHODS = /** @type {Record<string, {name: string, title: string, limits: string}>} */ ({
+/** @typedef {{name: string, title: string, most: (head: string) => string, limits: string}} Method */
+const METHODS = /** @type {Record<string, Method>} */ ({
   zero: {
     name: "Zero",
     title: "Drop without each head",
+    most: (head) => `The answer loses most without ${head}.`,
     limits:
       "Zeroing finds heads that the model cannot do without, even those that every sentence needs. It misses one whose job another takes over.",
   },
   patch: {
     name: "Patch",
     title: "Drop when a head reads the other text",
+    most: (head) => `The answer loses most when ${head} reads the other text.`,
     limits:
       "Patching finds heads that carry the difference between the two texts. It misses work that both texts need.",
   },
   direct: {
     name: "Direct",
     title: "What each head adds to the answer's logit",
+    most: (head) => `The answer gains most from ${head}.`,
     limits:
       "A direct contribution finds heads that write the answer themselves. It misses those that work through later layers.",
   },
@@ -163,6 +167,13 @@ function measureLine({ measure, value, valueOnOther }, { method, against }, digi
   const pieces = isPart ? " These are the first tokens in which the two differ." : "";
   return `The measure: ${measure}. It is ${fixed(value, digits)}${onOther}.${pieces}${rival}`;
 }
+
+/**
+ * @param {HeadScore} best
+ * @param {string} method
+ */
+const finding = (best, method) =>
+  best.score > 0 ? METHODS[method].most(shortName(best)) : "No single head helps the answer.";
 
 /**
  * Enough decimals for the largest effect to show.
@@ -324,7 +335,9 @@ export function mount(root, app) {
     const { title } = METHODS[options.method];
     const off = store.state.ablate.length ? " Struck heads are off elsewhere, and on here." : "";
     heading.textContent = title;
-    caption.textContent = measureLine(effects, options, digits) + off;
+    const found =
+      scores.length < total ? "Not every head is tested yet." : finding(ranked[0], options.method);
+    fill(caption, h("b", {}, found), measureLine(effects, options, digits) + off);
     await Promise.all([drawMap(effects.layers, scores, chosen), drawHead(effects, chosen, digits)]);
     app.exportable = { picture, title, sheet: sheetOf(scores, `${title}: ${effects.measure}`) };
   }
