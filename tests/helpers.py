@@ -70,6 +70,11 @@ def download_models(*names):
         assert cached_folder(name) or download(name, lambda _: None)
 
 
+def no_downloads(folder):
+    """The environment of a process that finds no model in its cache."""
+    return {"HF_HOME": str(folder), "HF_HUB_CACHE": str(folder)}
+
+
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as server:
         return server.getsockname()[1]

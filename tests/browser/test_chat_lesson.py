@@ -18,7 +18,7 @@ from tests.browser.test_lesson import (
 )
 from tests.browser.test_lesson_frame import FIFTY_CHARACTERS
 from tests.browser.test_links import use_every_control
-from tests.helpers import SENTENCE, close, download_models, serving
+from tests.helpers import SENTENCE, close, download_models, no_downloads, serving
 from tests.hub import tiny
 from tests.hub.mock_hub import mock_hub
 from viz.answers.chat import CHAT_MODEL, PHRASE
@@ -200,7 +200,7 @@ def test_without_the_model_it_says_so_and_the_owner_is_asked_first(new_tab, tmp_
     for part in (network, tiny.byte_tokenizer(chat_template=tiny.CHATML)):
         part.save_pretrained(tmp_path / "tiny")
     with mock_hub({NAME: tmp_path / "tiny"}) as (address, requests):
-        env = {"HF_ENDPOINT": address, "HF_HOME": str(tmp_path), "HF_HUB_CACHE": str(tmp_path)}
+        env = no_downloads(tmp_path) | {"HF_ENDPOINT": address}
         with serving(env=env) as url:
             tab, working = new_tab(url).open("lesson", at=STEPS[0].scene), []
             for step in STEPS:

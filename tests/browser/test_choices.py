@@ -7,9 +7,9 @@ from PIL import Image
 
 from tests.browser.test_bar import CHAT, QUESTIONS
 from tests.browser.test_lab import enter, finish, name_of
-from tests.browser.test_lesson import exported, fact, no_downloads
+from tests.browser.test_lesson import exported, fact
 from tests.browser.test_typing import OUTAGE, OWN
-from tests.helpers import SENTENCE, close, download_models, free_port, serving
+from tests.helpers import SENTENCE, close, download_models, free_port, no_downloads, serving
 
 pytestmark = pytest.mark.full
 # The token and the share that a block in Flow names.

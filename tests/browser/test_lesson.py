@@ -3,7 +3,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.helpers import MARKUP, SENTENCE, close, run
+from tests.helpers import MARKUP, SENTENCE, close, no_downloads, run
 from viz.lesson import load_chapters
 
 pytestmark = pytest.mark.full
@@ -72,10 +72,6 @@ def test_the_check_notices_a_named_row_that_is_cut_off(tab):
 def exported(new_tab, path, *words, env=None, **screen):
     assert run("export", "--lesson", *words, "-o", path, env=env)[0] == 0
     return new_tab(path.as_uri(), offline=True, **screen).open()
-
-
-def no_downloads(folder):
-    return {"HF_HOME": str(folder), "HF_HUB_CACHE": str(folder)}
 
 
 def test_the_exported_lesson_has_every_step(new_tab, tmp_path):

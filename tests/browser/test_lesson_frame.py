@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.browser.test_lesson import FAULTS, PHONE, STEPS, exported, no_downloads
-from tests.helpers import SENTENCE
+from tests.browser.test_lesson import FAULTS, PHONE, STEPS, exported
+from tests.helpers import SENTENCE, no_downloads
 
 pytestmark = pytest.mark.full
 

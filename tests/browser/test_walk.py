@@ -11,6 +11,7 @@ import pytest
 import heedmap
 from tests.browser.test_choices import assert_block_opens_its_number
 from tests.browser.test_links import LOOK
+from tests.helpers import no_downloads, serving
 
 pytestmark = pytest.mark.full
 STEPS = 45  # for each seed
@@ -22,6 +23,13 @@ BUTTONS = """.page :is(.segmented button, .thumb, .head-grid button, .lab-contro
     .lab-tools button, .dots button, .chips button, [aria-label="Step forward"],
     [type=checkbox]):enabled, .notice.experiment button, .heedmap-bar button"""
 load = cache(heedmap.load)
+
+
+@pytest.fixture(scope="module")
+def url(tmp_path_factory):
+    """Compare lists the downloaded models, so another test's download would change the walk."""
+    with serving(env=no_downloads(tmp_path_factory.mktemp("cache"))) as address:
+        yield address
 
 
 def output_of(link):
