@@ -75,6 +75,7 @@ const roomWatcher = new ResizeObserver(() => {
   room = roomNow();
   app.refresh();
 });
+addEventListener("resize", () => (room = roomNow())); // the app redraws for that by itself
 
 /**
  * Called by Streamlit on each rerun.

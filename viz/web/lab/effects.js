@@ -335,8 +335,9 @@ export function mount(root, app) {
     const { title } = METHODS[options.method];
     const off = store.state.ablate.length ? " Struck heads are off elsewhere, and on here." : "";
     heading.textContent = title;
-    const found =
-      scores.length < total ? "Not every head is tested yet." : finding(ranked[0], options.method);
+    const found = job.complete
+      ? finding(ranked[0], options.method)
+      : "Not every head is tested yet.";
     fill(caption, h("b", {}, found), measureLine(effects, options, digits) + off);
     await Promise.all([drawMap(effects.layers, scores, chosen), drawHead(effects, chosen, digits)]);
     app.exportable = { picture, title, sheet: sheetOf(scores, `${title}: ${effects.measure}`) };
