@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import msgspec
 import numpy as np
 import pytest
 
@@ -112,3 +113,8 @@ def test_a_line_on_which_the_model_loops_or_writes_nothing_is_left_out(model, tr
 def test_a_survey_of_lines_that_are_gone_says_so(model):
     with pytest.raises(heedmap.HeedmapError, match="no longer has"):
         summary((*read(model, ["Hi"]), "gone"), pattern="self")
+
+
+def test_the_run_that_is_drawn_stops_at_the_answer_with_no_end_token_made_up(model, trace):
+    request = msgspec.convert(measured(model, place=(3, 4))["request"], Request)
+    assert Subject("en-fr", model._backend).trace(request).predicted == trace.predicted[:4]

@@ -76,7 +76,9 @@ class Effects(ModelQuestion):
         if subject.backend.description.decodes:
             output = (*measure.written, measure.answer[-1])
             step = len(output) - len(measure.rows)
-            measured = replace(measured, target=output, carry_on=False, search=Search())
+            # Stop at the answer. With carry_on=False, a translator would be given an end token.
+            stop = Search(max_new_tokens=1)
+            measured = replace(measured, target=output, carry_on=True, search=stop)
         layers = {(each.kind, each.layer): each.heads.stop for each in run.batches}
         batch = EffectsBatch(
             scores=run.test(subject.backend, run.batches[self.batch]),
