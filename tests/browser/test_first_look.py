@@ -152,3 +152,12 @@ def test_a_framed_decode_stays_decode_and_both_its_pictures_open_on_one_layer(ne
     layer = tab.page.get_by_label("Layer", exact=True)
     before = layer.input_value()
     assert tab.press("Matrices") and layer.input_value() == before
+
+
+def test_the_guide_does_not_paint_over_a_thin_row(tab):
+    row = tab.open().type_sentence(LONG).page.locator(".lit-row")
+    width = "row => getComputedStyle(row).strokeWidth"
+    guided = row.evaluate(width)
+    assert tab.page.evaluate(RINGED) == ["lit-row"]
+    tab.press("Close the guide")
+    assert guided == row.evaluate(width)
